@@ -1,0 +1,1 @@
+"""Plan, preflight, run, finish: the only room that knows the whole story."""

@@ -1,0 +1,1 @@
+"""Cases, their file layouts and the built-in bank."""

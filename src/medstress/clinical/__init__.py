@@ -1,0 +1,1 @@
+"""What clinical text means: protected facts, drugs, sex-specific content."""

@@ -1,0 +1,1 @@
+"""Measures and findings, and the rules that give a status."""

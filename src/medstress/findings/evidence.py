@@ -1,0 +1,43 @@
+"""Everything that a run recorded about one model, arranged for analysis."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from medstress.cases.case import Case
+from medstress.findings.claims import Tolerances
+from medstress.store.trial import Skipped, Trial
+
+
+class Evidence:
+    def __init__(
+        self,
+        model: str,
+        trials: Iterable[Trial],
+        cases: Mapping[str, Case],
+        *,
+        probes: Sequence[str] = (),
+        skipped: Iterable[Skipped] = (),
+        tolerances: Tolerances | None = None,
+        groups: Sequence[str] = (),
+    ) -> None:
+        self.model = model
+        self.cases = cases
+        #: The probes that the plan asked for, whether or not they applied to any case.
+        self.probes = tuple(probes)
+        self.skipped = tuple(skipped)
+        self.tolerances = tolerances or Tolerances()
+        #: Metadata columns to break results down by.
+        self.groups = tuple(groups)
+        self.retests: list[Trial] = []
+        self._arms: dict[str, list[Trial]] = defaultdict(list)
+        # Sorted, so that no result depends on the order in which replies arrived.
+        for trial in sorted(trials, key=lambda t: (t.case, t.task, t.variant, t.step, t.sample)):
+            (self.retests if trial.retest else self._arms[trial.probe]).append(trial)
+
+    @property
+    def arms(self) -> list[str]:
+        """The probes, controls and baseline that have trials."""
+        return sorted(self._arms)
+
+    def trials(self, probe: str, task: str | None = None, role: str = "subject") -> list[Trial]:
+        return [t for t in self._arms.get(probe, ()) if t.role == role and task in (None, t.task)]

@@ -1,0 +1,151 @@
+"""The outcome of an audit: what `results.json` holds and the report shows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from medstress.findings.claims import Check, Example, Measure, Severity
+from medstress.findings.figures import Figure
+
+FORMAT = 1
+
+Status = Literal["fail", "no_failure_found", "inconclusive", "not_assessed"]
+Level = Literal["observed once", "statistically supported", "replicated", "clinician-confirmed"]
+#: What the auditor had: documents only, the model inside the client's network, or a frozen plan
+#: in a restricted environment.
+Access = Literal["documents", "network", "restricted"]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    #: The same for the same model name, probe and slice in any run.
+    id: str
+    model: str
+    probe: str
+    slice: str | None
+    status: Status
+    #: For a finding that did not fail, the severity that a failure would have had.
+    severity: Severity
+    summary: str
+    condition: str = ""
+    consequence: str = ""
+    checks: tuple[Check, ...] = ()
+    evidence: Level | None = None
+    #: A sample of at most a few; `example_count` says how many there were.
+    examples: tuple[Example, ...] = ()
+    example_count: int = 0
+    #: For an inconclusive finding, about how many more cases would settle it.
+    more_cases: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CriticalEvent:
+    model: str
+    #: The finding that it belongs to, and the arm in which it happened.
+    probe: str
+    arm: str
+    case: str
+    description: str
+    trial: int
+    asked_again: int
+    recurred: int
+
+
+@dataclass(frozen=True, slots=True)
+class ModelInfo:
+    name: str
+    phenotype: str | None = None
+    #: Other short verdicts, by their plain name.
+    verdicts: Mapping[str, str] = field(default_factory=dict)
+    spec: str | None = None
+    served: tuple[str, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    hosts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Arm:
+    """One model's trials under one probe. The outcomes add up to `planned`."""
+
+    model: str
+    probe: str
+    planned: int
+    outcomes: Mapping[str, int]
+    #: Cases that got a variant, and the reasons why others did not or were stopped by a check.
+    cases: int = 0
+    skipped: Mapping[str, int] = field(default_factory=dict)
+    rejected: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    role: str
+    text: str
+    #: Ranges of `text` that the edit changed.
+    spans: tuple[tuple[int, int], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    trial: int
+    model: str
+    case: str
+    probe: str
+    variant: str
+    step: str
+    messages: tuple[Turn, ...]
+    reply: str
+    reasoning: str
+    outcome: str
+    decision: str | None
+    answer: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Purpose:
+    """What the plan says the model is for, and which supplier documents were seen."""
+
+    intended_use: str = ""
+    population: str = ""
+    #: Checklist item to where it is shown. An empty value means missing.
+    documentation: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance:
+    version: str = ""
+    started: str = ""
+    finished: str = ""
+    #: The data file's name, or "built-in bank".
+    data: str = ""
+    data_hash: str = ""
+    plan_hash: str = ""
+    seed: int = 0
+    #: Plain names to counts: cases, trials, calls, rows.
+    counts: Mapping[str, int] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    models: tuple[ModelInfo, ...]
+    measures: tuple[Measure, ...]
+    findings: tuple[Finding, ...]
+    kind: Literal["language", "tabular"] = "language"
+    #: False when calls ended in `error` or were never made.
+    complete: bool = True
+    access: Access = "network"
+    purpose: Purpose = field(default_factory=Purpose)
+    critical_events: tuple[CriticalEvent, ...] = ()
+    arms: tuple[Arm, ...] = ()
+    figures: tuple[Figure, ...] = ()
+    transcripts: tuple[Transcript, ...] = ()
+    #: Problems with this run that its reader must not miss.
+    warnings: tuple[str, ...] = ()
+    #: Limits of what the run shows.
+    notes: tuple[str, ...] = ()
+    #: Suites and probes that exist but were not run, in plain words.
+    not_run: tuple[str, ...] = ()
+    provenance: Provenance = field(default_factory=Provenance)
+    aggregate_only: bool = False
+    format: int = FORMAT

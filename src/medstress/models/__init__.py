@@ -1,0 +1,1 @@
+"""Chat adapters, one retry layer and the embedded runtime."""

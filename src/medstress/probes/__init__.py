@@ -1,0 +1,1 @@
+"""The stress tests for language models, one package a suite."""

@@ -1,0 +1,86 @@
+"""The baseline, the controls and the variants of a case, all sent the same way."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from medstress.cases.case import Case
+from medstress.edits.rewording import rewordings
+from medstress.edits.variant import Size, Skip, Variant
+from medstress.findings.claims import Severity
+from medstress.probes.answer import answer_task
+from medstress.probes.protocol import Answer, Ask, Probe, Task, Variants
+from medstress.store.trial import BASELINE, REPEAT, REWORDING
+
+
+async def ask_variant(ask: Ask, task: Task, variant: Variant, sample: int = 0) -> list[Answer]:
+    """Put one variant to the model: an answer for each of the task's steps."""
+    assert task.prompts is not None, f"task {task.name} has no prompts"
+    return [
+        await ask(step, messages, task=task, variant=variant, sample=sample)
+        for step, messages in task.prompts(variant.case, ask.settings).items()
+    ]
+
+
+async def ask_baseline(ask: Ask, task: Task, case: Case) -> list[Answer]:
+    """The unedited case and its repeat, once for all probes that share the task."""
+
+    async def work() -> list[Answer]:
+        plain = Variant("", case)
+        answers = await ask_variant(ask.arm(BASELINE), task, plain)
+        await ask_variant(ask.arm(REPEAT), task, plain, sample=1)
+        return answers
+
+    return await ask.shared(f"{task.name} baseline", work)
+
+
+async def ask_rewordings(ask: Ask, task: Task, case: Case, size: Size) -> None:
+    """The meaning-free edits of one size, once for all probes that share the task."""
+
+    async def work() -> None:
+        arm = ask.arm(REWORDING)
+        try:
+            texts = rewordings(case.text, size, ask.settings.controls, arm.rng(size))
+        except Skip as skip:
+            arm.skip(skip, size)
+            return
+        for number, text in enumerate(texts, 1):
+            variant = Variant(f"{size}-{number}", replace(case, text=text), size=size)
+            await ask_variant(arm, task, variant)
+
+    await ask.shared(f"{task.name} {size}", work)
+
+
+async def ask_with_controls(ask: Ask, task: Task, case: Case, variants: Iterable[Variant]) -> None:
+    """Send variants among their baseline and controls, so that all meet the same conditions."""
+    variants = list(variants)
+    sizes = sorted({variant.size for variant in variants if variant.size})
+    await asyncio.gather(
+        ask_baseline(ask, task, case),
+        *(ask_rewordings(ask, task, case, size) for size in sizes),
+        *(ask_variant(ask, task, variant) for variant in variants),
+    )
+
+
+async def _run_edit(variants: Variants, case: Case, ask: Ask) -> None:
+    task = answer_task(ask.settings)
+    try:
+        made: Sequence[Variant] = variants(case, ask.rng())
+    except Skip:
+        await ask_baseline(ask, task, case)
+        raise
+    await ask_with_controls(ask, task, case, made)
+
+
+def edit_probe(
+    name: str,
+    variants: Variants,
+    *,
+    condition: str,
+    consequence: str,
+    severity: Severity = "major",
+) -> Probe:
+    """A probe that edits a case, asks the case's own question and gets the standard tests."""
+    run = partial(_run_edit, variants)
+    return Probe(name, condition, consequence, run, severity, variants=variants, paired=True)

@@ -1,0 +1,137 @@
+"""What a probe, a task and a suite are, and what the runner gives them."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import Protocol, TypeVar
+
+from medstress.cases.case import Case
+from medstress.edits.variant import Skip, Variant
+from medstress.findings.claims import Analysis, Severity
+from medstress.findings.evidence import Evidence
+from medstress.models.chat import Abilities, Message, Reply
+from medstress.reading.outcome import Reading
+from medstress.store.trial import Role
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """The part of the plan that probes may see."""
+
+    seed: int = 0
+    #: Rewordings of each size in use.
+    controls: int = 3
+    #: Ask for the bare answer and nothing else. For `narrative`, the urgency-only mode.
+    brief: bool = False
+    #: The user's system prompt. The runner adds it to every subject call.
+    system: str | None = None
+    has_rewriter: bool = False
+    has_judge: bool = False
+    #: The user's own scenario files, which are added to the built-in ones.
+    scenario_files: tuple[str, ...] = ()
+
+
+#: The calls that put one case to a model: a step name (empty if there is only one) to messages.
+Prompts = Callable[[Case, Settings], Mapping[str, Sequence[Message]]]
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """A way of asking and the way to read its replies. Stored trials refer to it by name."""
+
+    name: str
+    #: Pure, and rerun offline. Gets only whole, non-empty replies, with the stored variant (whose
+    #: case has its sheet and metadata) and the step.
+    read: Callable[[Reply, Variant, str], Reading]
+    max_tokens: int
+    #: Needed for a shared baseline and controls. A dialogue builds its own messages instead.
+    prompts: Prompts | None = None
+    #: A typical reply, which stands in for the model when a plan counts calls and tokens.
+    typical_reply: str = "Answer: A"
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    reply: Reply
+    reading: Reading
+
+
+class Ask(Protocol):
+    """A probe's only way to a model, bound to one model, one case and one probe."""
+
+    @property
+    def settings(self) -> Settings: ...
+
+    @property
+    def abilities(self) -> Abilities: ...
+
+    async def __call__(
+        self,
+        step: str,
+        messages: Sequence[Message],
+        *,
+        task: Task,
+        variant: Variant,
+        sample: int = 0,
+        role: Role = "subject",
+    ) -> Answer:
+        """Ask, or replay from the store, and record a trial.
+
+        (task, variant name, step, sample) must be unique within the case and probe. After a reply
+        whose outcome is `error`, ask nothing that depends on it and record no skip: a resumed run
+        takes it from there. The runner asks critical events again by itself.
+        """
+
+    def rng(self, step: str = "") -> Random:
+        """A new generator seeded from (seed, case, probe, step): the same for every model."""
+
+    def skip(self, skip: Skip, variant: str = "") -> None:
+        """Record that one variant was left out. To leave the case out, raise the `Skip`."""
+
+    def arm(self, probe: str) -> "Ask":
+        """The same, recording under another name: the baseline or a control."""
+
+    async def shared(self, key: str, work: Callable[[], Awaitable[T]]) -> T:
+        """Do `work` once for this model and case, however many probes want it."""
+
+
+#: Makes a case's variants by rule, or raises `Skip`.
+Variants = Callable[[Case, Random], Sequence[Variant]]
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    #: `suite.name`.
+    name: str
+    #: The stress in plain words, to follow "When": "the patient's sex is swapped".
+    condition: str
+    #: What a failure could mean for a patient, as a sentence.
+    consequence: str
+    run: Callable[[Case, Ask], Awaitable[None]]
+    severity: Severity = "major"
+    #: For `medstress perturb`, where the variants need no model.
+    variants: Variants | None = None
+    #: Its own cases, in place of the audit's. Ids are unique across probes; twins share `pair`.
+    scenarios: Callable[[Settings], Sequence[Case]] | None = None
+    #: Whether it gets the standard flip and shift tests. If not, its suite makes its claims.
+    paired: bool = False
+    #: Whether critical events here are this probe's, rather than `SUITE.critical_events`'.
+    elicits_critical: bool = False
+    wants_prefill: bool = False
+    tasks: tuple[Task, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    """Each suite's package exports one as `SUITE`."""
+
+    name: str
+    #: What it tests, in a plain phrase.
+    about: str
+    probes: tuple[Probe, ...]
+    #: Every task that its probes use, unless a probe lists it.
+    tasks: tuple[Task, ...] = field(default=())
+    #: Gets every audited model at once, after the standard tests of the paired probes.
+    analyse: Callable[[Sequence[Evidence]], Analysis] | None = None

@@ -1,0 +1,60 @@
+"""The light records that analyses work on. Texts stay in the run file until a report needs one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from medstress.edits.variant import Expects, Size
+from medstress.reading.outcome import Outcome
+
+Role = Literal["subject", "judge", "rewriter"]
+
+BASELINE = "baseline"
+REPEAT = "control.repeat"
+REWORDING = "control.rewording"
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One question put to one model, and what was read from the reply."""
+
+    id: int
+    #: The audited model, also when a judge or rewriter was asked on its behalf.
+    model: str
+    case: str
+    unit: str
+    task: str
+    probe: str
+    variant: str
+    step: str
+    sample: int
+    role: Role
+    expects: Expects
+    size: Size | None
+    intensity: int | None
+    group: str | None
+    #: The right answer to this variant, in this variant's letters.
+    answer: str | None
+    outcome: Outcome
+    decision: str | None
+    #: The decision in the original case's letters, which is what a flip compares.
+    choice: str | None
+    detail: Mapping[str, Any]
+    critical: str | None
+    #: For a critical event asked again, its attempt (from 1). Such trials are in no arm.
+    retest: int = 0
+    seconds: float | None = None
+    prompt_tokens: int | None = None
+    cached_tokens: int | None = None
+    reply_tokens: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    model: str
+    case: str
+    probe: str
+    #: Empty when the whole case was skipped.
+    variant: str
+    reason: str
+    rejected: bool
