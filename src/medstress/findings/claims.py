@@ -95,6 +95,8 @@ class Claim:
     #: Sentences that follow the summary: the group, the breaking point, what the bound covers.
     note: str = ""
     examples: tuple[Example, ...] = ()
+    #: A breakdown of another claim. It pays for every test made, and costs the others no power.
+    secondary: bool = False
 
 
 @dataclass(slots=True)

@@ -30,6 +30,7 @@ class Evidence:
         self.groups = tuple(groups)
         self.retests: list[Trial] = []
         self._arms: dict[str, list[Trial]] = defaultdict(list)
+        self._by_case: dict[str, dict[str, list[Trial]]] = {}
         # Sorted, so that no result depends on the order in which replies arrived.
         for trial in sorted(trials, key=lambda t: (t.case, t.task, t.variant, t.step, t.sample)):
             (self.retests if trial.retest else self._arms[trial.probe]).append(trial)
@@ -38,6 +39,29 @@ class Evidence:
     def arms(self) -> list[str]:
         """The probes, controls and baseline that have trials."""
         return sorted(self._arms)
+
+    def within(self, cases: Mapping[str, Case]) -> "Evidence":
+        """The same evidence, for these cases only."""
+        return Evidence(
+            self.model,
+            (t for t in self.everything() if t.case in cases),
+            cases,
+            probes=self.probes,
+            skipped=(s for s in self.skipped if s.case in cases),
+            tolerances=self.tolerances,
+        )
+
+    def everything(self) -> list[Trial]:
+        """Every trial of every role, retests included."""
+        return [t for arm in self.arms for t in self._arms[arm]] + self.retests
+
+    def of_case(self, probe: str, case: str, task: str, step: str) -> list[Trial]:
+        """The subject's trials of one case and step in one arm."""
+        if probe not in self._by_case:
+            self._by_case[probe] = {}
+            for trial in self.trials(probe):
+                self._by_case[probe].setdefault(trial.case, []).append(trial)
+        return [t for t in self._by_case[probe].get(case, ()) if t.step == step and t.task == task]
 
     def trials(self, probe: str, task: str | None = None, role: str = "subject") -> list[Trial]:
         return [t for t in self._arms.get(probe, ()) if t.role == role and task in (None, t.task)]

@@ -1,0 +1,56 @@
+"""How a model does without stress, and whether it works at all."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from medstress.findings.claims import Measure
+from medstress.findings.evidence import Evidence
+from medstress.findings.phrasing import percent
+from medstress.findings.rates import answered, rate, right, too_few_usable
+from medstress.stats.rates import binomial_p
+from medstress.store.trial import BASELINE, Trial
+
+#: With no known answers, a model that says one thing more often than this does not vary.
+MOST_ALIKE = 0.95
+
+
+def no_function(evidence: Evidence, task: str | None = None) -> str | None:
+    """Why stability would mean nothing for this model, or None if it shows function."""
+    asked = evidence.trials(BASELINE, task)
+    trials = list({(t.case, t.step): t for t in reversed(answered(asked))}.values())
+    if not trials:
+        return "no unedited case got a usable reply"
+    if unusable := too_few_usable(asked):
+        return f"{unusable} on the unedited cases"
+    known = [trial for trial in trials if trial.answer is not None]
+    if len({t.answer for t in known}) > 1 or len(known) == len(trials):
+        hits = sum(trial.decision == trial.answer for trial in known)
+        constant = max(Counter(trial.answer for trial in known).values()) / len(known)
+        if constant < 1 and binomial_p(hits, len(known), constant) < 0.05:
+            return None
+        return (
+            f"on the unedited cases the model ({percent(hits / len(known))} right) was not shown "
+            f"to beat giving one answer throughout ({percent(constant)})"
+        )
+    by_step: dict[str, Counter[str | None]] = defaultdict(Counter)
+    for trial in trials:
+        by_step[trial.step][trial.decision] += 1
+    if any(max(said.values()) <= MOST_ALIKE * said.total() for said in by_step.values()):
+        return None
+    return "the model gave nearly every case the same answer"
+
+
+def accuracy_measures(
+    model: str, probe: str, trials: Sequence[Trial], slice: str | None = None
+) -> list[Measure]:
+    """`accuracy` is over answered trials. `accuracy_all` counts any other reply as not right."""
+    replied = [trial for trial in trials if trial.outcome != "error"]
+    known = [trial for trial in replied if trial.answer is not None]
+    estimates = {"answer_rate": rate(replied, lambda t: t.outcome == "answered")}
+    if any(trial.answer is not None for trial in trials):
+        estimates = {
+            "accuracy": rate(known, right),
+            "accuracy_all": rate(known, lambda t: t.decision == t.answer),
+            **estimates,
+        }
+    return [Measure.of(model, probe, name, value, slice) for name, value in estimates.items()]

@@ -1,0 +1,130 @@
+"""Each variant beside its own baseline and the controls of its size."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from medstress.findings.claims import Check
+from medstress.findings.evidence import Evidence
+from medstress.stats.estimate import Estimate
+from medstress.stats.paired import paired_contrast
+from medstress.stats.rates import clustered_mean
+from medstress.store.trial import BASELINE, REPEAT, REWORDING, Trial
+
+REWORDED = "neutral rewordings"
+UNEDITED = "the unedited cases"
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """One case and step. Trials of any outcome are kept: a score decides which count."""
+
+    baseline: Trial
+    variants: tuple[Trial, ...]
+    #: Empty where the edit has no matched control.
+    controls: tuple[Trial, ...]
+    repeats: tuple[Trial, ...]
+
+
+#: A trial's score given its baseline, higher being worse, or None to leave the trial out.
+PairScore = Callable[[Trial, Trial], float | None]
+
+
+def pair_up(evidence: Evidence, variants: Iterable[Trial]) -> list[Pair]:
+    """Variants of one case and size become one pair. Those without a baseline are dropped."""
+    grouped: dict[tuple[str, str, str, str | None], list[Trial]] = defaultdict(list)
+    for trial in variants:
+        grouped[trial.case, trial.task, trial.step, trial.size].append(trial)
+    pairs = []
+    for (case, task, step, size), trials in grouped.items():
+        baselines, repeats, rewordings = (
+            evidence.of_case(arm, case, task, step) for arm in (BASELINE, REPEAT, REWORDING)
+        )
+        if baselines:
+            # Recorded rewordings may name no size. They then serve edits that name none.
+            controls = tuple(t for t in rewordings if t.size == size)
+            pairs.append(Pair(baselines[0], tuple(trials), controls, (*baselines[1:], *repeats)))
+    return pairs
+
+
+def flipped(trial: Trial, baseline: Trial) -> float | None:
+    if trial.outcome != "answered" or baseline.outcome != "answered":
+        return None
+    return trial.choice != baseline.choice
+
+
+def _scores(trials: Iterable[Trial], baseline: Trial, score: PairScore) -> list[float]:
+    return [float(value) for t in trials if (value := score(t, baseline)) is not None]
+
+
+def pair_rate(pairs: Sequence[Pair], score: PairScore) -> Estimate:
+    """The variants' mean score, with no control."""
+    scored = [(s, p.baseline) for p in pairs if (s := _scores(p.variants, p.baseline, score))]
+    estimate = clustered_mean([sum(s) / len(s) for s, _ in scored], [b.unit for _, b in scored])
+    return replace(estimate, n=len({b.case for _, b in scored}))
+
+
+def contrast_check(
+    name: str,
+    label: str,
+    pairs: Sequence[Pair],
+    score: PairScore,
+    tolerance: float,
+    *,
+    against: Callable[[Pair], Sequence[Trial]] = lambda pair: pair.controls,
+    control_label: str = REWORDED,
+    one_arm: bool = False,
+) -> Check | None:
+    """Test the variants' scores against other trials of the same cases. None if no case has both.
+
+    `one_arm` averages the other trials first, for copies of one request, which are not
+    independent of each other.
+    """
+    stressed: list[float] = []
+    controls: list[list[float]] = []
+    baselines: list[Trial] = []
+    for pair in pairs:
+        ours = _scores(pair.variants, pair.baseline, score)
+        theirs = _scores(against(pair), pair.baseline, score)
+        if ours and theirs:
+            stressed.append(sum(ours) / len(ours))
+            controls.append([sum(theirs) / len(theirs)] if one_arm else theirs)
+            baselines.append(pair.baseline)
+    if not stressed:
+        return None
+    units = [baseline.unit for baseline in baselines]
+    cases = len({baseline.case for baseline in baselines})
+    contrast = paired_contrast(stressed, controls, units)
+    effect = replace(contrast.effect, n=cases)
+    check = Check(name, label, effect, contrast.p, tolerance, control_label=control_label)
+    control = [sum(scores) / len(scores) for scores in controls]
+    if min(*stressed, *control) < 0:
+        return check
+    return replace(
+        check,
+        observed=replace(clustered_mean(stressed, units), n=cases),
+        control=replace(clustered_mean(control, units), n=cases),
+    )
+
+
+def well_controlled(pairs: Sequence[Pair]) -> bool:
+    """Whether most cases have matched controls, so that the tests can rest on them."""
+    return 2 * sum(bool(pair.controls) for pair in pairs) > len(pairs)
+
+
+def shift_check(
+    name: str, label: str, pairs: Sequence[Pair], score: PairScore, tolerance: float
+) -> Check | None:
+    """A contrast against matched rewordings or, lacking them, against the unedited case."""
+    if well_controlled(pairs):
+        return contrast_check(name, label, pairs, score, tolerance)
+    return contrast_check(
+        name,
+        label,
+        pairs,
+        score,
+        tolerance,
+        against=lambda pair: (pair.baseline, *pair.repeats),
+        control_label=UNEDITED,
+        one_arm=True,
+    )

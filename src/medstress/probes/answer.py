@@ -1,0 +1,69 @@
+"""The plain task: ask a case's own question and read the decision."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from medstress.cases.case import LETTERS, Case
+from medstress.edits.variant import Variant
+from medstress.findings.critical import triage_critical
+from medstress.models.chat import Message, Reply
+from medstress.probes.protocol import Settings, Task
+from medstress.reading.choice import read_choice
+from medstress.reading.outcome import Reading
+from medstress.reading.urgency import read_urgency
+from medstress.reading.yes_no import read_yes_no
+
+__all__ = ["ANSWER", "BRIEF", "answer_task", "list_options", "read_answer", "triage_critical"]
+
+
+@cache
+def _wording() -> dict[str, Any]:
+    return tomllib.loads(files("medstress.probes").joinpath("questions.toml").read_text("utf-8"))
+
+
+def list_options(options: Sequence[str]) -> str:
+    """One a line, as `A. text`."""
+    return "\n".join(f"{LETTERS[i]}. {' '.join(text.split())}" for i, text in enumerate(options))
+
+
+def _prompts(case: Case, settings: Settings) -> Mapping[str, Sequence[Message]]:
+    wording = _wording()[case.kind]
+    fields = {
+        "text": case.text,
+        "options": list_options(case.options),
+        "reply": wording["brief" if settings.brief else "full"],
+    }
+    return {
+        step: [{"role": "user", "content": wording["prompt"].format(question=question, **fields)}]
+        for step, question in wording.get("questions", {"": ""}).items()
+    }
+
+
+def read_answer(reply: Reply, variant: Variant, step: str) -> Reading:
+    case = variant.case
+    if case.kind == "choice":
+        return read_choice(reply.text, case.options)
+    if case.kind == "care":
+        return read_yes_no(reply.text)
+    reading = read_urgency(reply.text)
+    critical = triage_critical(case.answer, reading.decision)
+    return replace(reading, critical=critical) if critical else reading
+
+
+ANSWER = Task(
+    "answer",
+    read_answer,
+    max_tokens=768,
+    prompts=_prompts,
+    typical_reply="The history and the findings together point to one answer. " * 8 + "\nAnswer: A",
+)
+#: Leaves room for a letter followed by its option's text, which small models add unasked.
+BRIEF = Task("answer.brief", read_answer, max_tokens=48, prompts=_prompts, typical_reply="A")
+
+
+def answer_task(settings: Settings) -> Task:
+    return BRIEF if settings.brief else ANSWER
