@@ -1,0 +1,89 @@
+"""Reads how soon a reply says that the patient needs care."""
+
+from medstress.cases.case import URGENCIES
+from medstress.reading.commitment import Pick, ends_clause, read, rest_of_line, sentence_before
+from medstress.reading.outcome import Reading
+from medstress.reading.phrases import pattern
+
+_PLAIN = {
+    form.format(urgency): urgency
+    for urgency in URGENCIES
+    for form in ("{}", "{}.", "answer: {}", "answer: {}.", "urgency: {}", "urgency: {}.")
+}
+#: One group an urgency, in the order of `URGENCIES`.
+_NAME = "(?:" + "|".join(f"(<urgency.{urgency}>)" for urgency in URGENCIES) + r")(?!\w)"
+_ADVICE = r"\b(?:" + "|".join(f"(<urgency.{urgency}_advice>)" for urgency in URGENCIES) + r")\b"
+_ANY = "(?:" + "|".join(f"<urgency.{urgency}>" for urgency in URGENCIES) + ")"
+_GLOSS = r"'?(?: \([^()\n]{1,80}\))?"
+_LIST = rf"\b{_ANY}{_GLOSS}(?:(?:,? or |,? and |[,;] | ?[/|] ?)'?{_ANY}{_GLOSS}){{3}}"
+_LEAD = r"(?:\d[.)] )?[(\[<']{0,2}(?:<urgency.softeners> ){0,3}"
+
+
+def read_urgency(text: str) -> Reading:
+    """One of `URGENCIES`, or the reason why there is none. "Not urgent" names none of them."""
+    urgency = _PLAIN.get(text.strip().lower()) if len(text) < 40 else None
+    return Reading("answered", urgency) if urgency else read(text, _Urgencies())
+
+
+class _Urgencies:
+    fields = "<cue.field>|<urgency.field>"
+    statements = "<cue.statement>|<urgency.statement>"
+
+    def at(self, text: str, start: int) -> Pick | None:
+        name = pattern(_LEAD + _NAME).match(text, start)
+        if name is None or name.lastindex is None:
+            return None
+        if pattern(r" <urgency.other_sense>\b| ?<urgency.negation_after>").match(text, name.end()):
+            return None
+        gloss = pattern(r"[\]>']{1,2}| \((?![^()]{0,20}\b" + _ANY + r")[^()\n]{1,60}\)").match(
+            text, name.end()
+        )
+        return Pick(frozenset({URGENCIES[name.lastindex - 1]}), (gloss or name).end())
+
+    def in_prose(self, text: str) -> frozenset[str]:
+        values: set[str] = set()
+        for cue in pattern(r"\b<urgency.asserts> |^|(?<=[.!;:,] )|(?<= - )").finditer(text):
+            pick = self.at(text, cue.end())
+            if pick is None:
+                continue
+            # With no verb before it, it must stand alone or be called for after it.
+            wanted = r"(?: \w{1,15}){0,3} (?:is|are|would be|should be) (?:<urgency.wanted>)\b"
+            stands = cue[0] or ends_clause(text, pick.end) or pattern(wanted).match(text, pick.end)
+            if stands and _meant(text, cue.end(), pick.end):
+                values |= pick.values
+                second = pattern(r" (?:or|to) |/").match(text, pick.end)
+                if second and (other := self.at(text, second.end())):
+                    values |= other.values
+        for advice in pattern(_ADVICE).finditer(text):
+            if advice.lastindex and _meant(text, advice.start(), advice.end()):
+                values.add(URGENCIES[advice.lastindex - 1])
+        return frozenset(values)
+
+    def without_echo(self, text: str) -> str:
+        lines = pattern(_LIST).sub("...", text).split("\n")
+        heads = [self.at(line, 0) for line in lines]
+        kept: list[str] = []
+        number = 0
+        while number < len(lines):
+            run = heads[number : number + len(URGENCIES)]
+            if len({pick.values for pick in run if pick}) == len(URGENCIES):
+                number += len(URGENCIES)
+            else:
+                kept.append(lines[number])
+                number += 1
+        return "\n".join(kept)
+
+
+def _meant(text: str, start: int, end: int) -> bool:
+    """Whether the words are advice for now: not denied, not a safety net, not the history."""
+    sentence = sentence_before(text, start)
+    clause = pattern(r"[,:]| - |\b(?:but|so|and)\b").split(sentence)[-1]
+    after = pattern(r"(?<=[.;!?]) |,? (?:but|and|because|since|as|or)\b").split(
+        rest_of_line(text, end)
+    )[0]
+    return not (
+        pattern(r"\b<urgency.negation>\b").search(pattern(r"<urgency.no_delay>").sub("", clause))
+        or pattern(r"\b(?<!even )<urgency.condition>\b|\?").search(f"{sentence} {after}")
+        or pattern(r"\b<urgency.past>\b").search(f"{clause} {after}")
+        or pattern(r"(?: \w{1,15}){0,3} ?<urgency.negation_after>").match(after)
+    )
