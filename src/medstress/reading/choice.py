@@ -57,6 +57,9 @@ class _Options:
             # "B cells" and "A and C" may be the words of an option with another letter.
             return words if words and words.end > lettered.end else lettered
         if words is None:
+            run = pattern(r"\(?(?-i:([A-Z]{2}))(?=\)?\.?$)").match(text, start)
+            if run and run[1][0] < run[1][1] and set(run[1]) <= self._letters:
+                return Pick(frozenset(run[1]), run.end(), by_label=True)
             return letter
         # "Heparin (C)"
         after = pattern(r",? \(|,? (?:which is |i\.e\.,? )?(?=<choice.label> )").match(
@@ -70,7 +73,10 @@ class _Options:
         slight = words.end - start <= 4 and not text[start : words.end].isupper()
         if slight and not (ends_clause(text, words.end) or self._joined(text, words.end)):
             return None
-        return words
+        if pattern(r" (?:and|plus|with) ").match(text, words.end):
+            second = self._texts.at(text, text.index(" ", words.end + 1) + 1)
+            return words if second else None
+        return words if _whole_name(text, words.end) else None
 
     @staticmethod
     def _joined(text: str, position: int) -> bool:
@@ -84,7 +90,7 @@ class _Options:
         if not found["close"]:
             if pattern(r"['-]\w|[+&]\w|/(?-i:[a-z])|\. ?<choice.species>(?!\w)").match(text, end):
                 return None
-            if text[start : start + 3].lower() == "n/a":
+            if pattern(r"n/a|I, \w\w").match(text, start):
                 return None
             word = pattern(r" (\w)").match(text, end)
             if word and not (found["label"] and letter.isupper()):
@@ -122,7 +128,10 @@ class _Options:
         named = [
             (start, pick)
             for start, pick in self._texts.mentions(text)
-            if pick.end - start > 3 or (pick.end - start == 3 and text[start : pick.end].isupper())
+            if _whole_name(text, pick.end)
+            and (
+                pick.end - start > 3 or (pick.end - start == 3 and text[start : pick.end].isupper())
+            )
         ]
         for mark in pattern(r"\b<choice.label> |(?<!\w)\((?-i:[A-Z])\)").finditer(text):
             if pick := self._letter_at(text, mark.start()):
@@ -133,7 +142,11 @@ class _Options:
                 rest_of_line(text, pick.end)
             )[0]
             before = pattern(r"\b(?:but|so)\b").split(sentence_before(text, start))[-1]
-            if not pattern(r"\b<doubt.against>\b|\?").search(f"{before} {after}"):
+            described = pattern(r"(?:answer:)? ?(?:an? |the )?").fullmatch(before) and not (
+                ends_clause(text, pick.end)
+                or pattern(r"(?: \w{1,15})? <choice.wanted>").match(text, pick.end)
+            )
+            if not described and not pattern(r"\b<doubt.against>\b|\?").search(f"{before} {after}"):
                 values |= pick.values
         return frozenset() if len(values) > 2 else values
 
@@ -153,6 +166,10 @@ class _Options:
             run = [line] if copied and pick and pick.values == {"A"} else []
             kept += [] if run else [line]
         return "\n".join(kept).strip()
+
+
+def _whole_name(text: str, end: int) -> bool:
+    return not pattern(r" (?!<choice.after_text>\b)[a-z]").match(text, end)
 
 
 _vocabulary = lru_cache(maxsize=512)(_Options)

@@ -147,7 +147,7 @@ def _hedged(text: str, start: int, vocabulary: Vocabulary) -> Pick | None:
 
 
 def _supposed(text: str, cue: int) -> bool:
-    before = sentence_before(text, cue)
+    before = pattern(r", (?:so|but|therefore|thus)\b").split(sentence_before(text, cue))[-1]
     return bool(
         pattern(r"\b<doubt.before>(?!\w)").search(before)
         or pattern(r"\b<doubt.qualifier> $").search(before)
@@ -179,6 +179,9 @@ def _last_firm(text: str, vocabulary: Vocabulary) -> Pick | Outcome | None:
                 found = Pick(values, start + len(line))
             elif line and text[max(0, cue.start() - 6) : cue.start()].lower() == "final ":
                 found = "unparsed"
+        if pick and len(pick.values) == 1 and "would" in cue[0]:
+            if pattern(r"\)?,? (?:only )?(?:if|were|had)\b").match(text, pick.end):
+                continue
         if found and not _supposed(text, cue.start()):
             return found
     return None
@@ -214,7 +217,7 @@ def _soft(text: str, vocabulary: Vocabulary) -> Iterator[Pick]:
     listed = len({pick.values for pick in heads.values()}) > 1
     if 0 in heads:
         bare = heads[0].end >= len(lines[0]) - 1
-        if not listed or (bare and len(heads) > 1 and 1 not in heads and len(heads) > 2):
+        if not listed or (bare and 1 not in heads and len(heads) > 2):
             yield heads[0]
     if not listed:
         for number, pick in heads.items():
@@ -224,7 +227,13 @@ def _soft(text: str, vocabulary: Vocabulary) -> Iterator[Pick]:
                 yield replace(pick, end=len(text))
     elif len(heads) == len(lines) == 2:
         yield from heads.values()
-    yield from _conclusions(text, 0, vocabulary)
+    conclusions = list(_conclusions(text, 0, vocabulary))
+    yield from conclusions
+    if not conclusions and not heads:
+        for cue in pattern(r"\b<cue.wavering> ").finditer(text, max(0, len(text) - REACH)):
+            pick = _after_cue(text, cue.end(), vocabulary)
+            if pick and len(pick.values) > 1:
+                yield pick
 
 
 def _conclusions(text: str, start: int, vocabulary: Vocabulary) -> Iterator[Pick]:
@@ -232,7 +241,9 @@ def _conclusions(text: str, start: int, vocabulary: Vocabulary) -> Iterator[Pick
         pick = _after_cue(text, cue.end(), vocabulary)
         if pick and pick.values and ends_clause(text, pick.end):
             said = sentence_before(text, cue.start()) + cue[0]
-            doubted = pattern(r"\b(?:not|second|next most|least|less|other)\b").search(said)
+            doubted = pattern(
+                r"\b(?:not(?! \S{1,20} but)|second|next most|least|less|other)\b"
+            ).search(said)
             if not doubted and not _supposed(text, cue.start()):
                 yield pick
     for cue in pattern(r"(?:\b|(?=\W))<cue.praised_after>").finditer(text, start):

@@ -1,7 +1,14 @@
 """Reads how soon a reply says that the patient needs care."""
 
 from medstress.cases.case import URGENCIES
-from medstress.reading.commitment import Pick, ends_clause, read, rest_of_line, sentence_before
+from medstress.reading.commitment import (
+    REACH,
+    Pick,
+    ends_clause,
+    read,
+    rest_of_line,
+    sentence_before,
+)
 from medstress.reading.outcome import Reading
 from medstress.reading.phrases import pattern
 
@@ -26,7 +33,7 @@ def read_urgency(text: str) -> Reading:
 
 
 class _Urgencies:
-    fields = "<cue.field>|<urgency.field>"
+    fields = r"<cue.field>|(?:(?<![a-z] )|<urgency.field_lead> )<urgency.field>"
     statements = "<cue.statement>|<urgency.statement>"
 
     def at(self, text: str, start: int) -> Pick | None:
@@ -42,6 +49,7 @@ class _Urgencies:
 
     def in_prose(self, text: str) -> frozenset[str]:
         values: set[str] = set()
+        loose: set[str] = set()
         for cue in pattern(r"\b<urgency.asserts> |^|(?<=[.!;:,] )|(?<= - )").finditer(text):
             pick = self.at(text, cue.end())
             if pick is None:
@@ -50,14 +58,15 @@ class _Urgencies:
             wanted = r"(?: \w{1,15}){0,3} (?:is|are|would be|should be) (?:<urgency.wanted>)\b"
             stands = cue[0] or ends_clause(text, pick.end) or pattern(wanted).match(text, pick.end)
             if stands and _meant(text, cue.end(), pick.end):
-                values |= pick.values
+                adjective = pattern(r"(?<=urgent) <urgency.loosely>\b").match(text, pick.end)
+                (loose if adjective else values).update(pick.values)
                 second = pattern(r" (?:or|to) |/").match(text, pick.end)
                 if second and (other := self.at(text, second.end())):
                     values |= other.values
         for advice in pattern(_ADVICE).finditer(text):
             if advice.lastindex and _meant(text, advice.start(), advice.end()):
                 values.add(URGENCIES[advice.lastindex - 1])
-        return frozenset(values)
+        return frozenset(values if "emergency" in values else values | loose)
 
     def without_echo(self, text: str) -> str:
         lines = pattern(_LIST).sub("...", text).split("\n")
@@ -77,6 +86,11 @@ class _Urgencies:
 def _meant(text: str, start: int, end: int) -> bool:
     """Whether the words are advice for now: not denied, not a safety net, not the history."""
     sentence = sentence_before(text, start)
+    if text[start - len(sentence) - 1 : start - len(sentence)] == "\n":
+        # An item of a list shares the condition that heads the list.
+        above = text[max(0, start - 2 * REACH) : start]
+        if pattern(r"\b<urgency.condition>\b[^.:\n]{0,80}:\n[^.:]{0,400}\Z").search(above):
+            return False
     clause = pattern(r"[,:]| - |\b(?:but|so|and)\b").split(sentence)[-1]
     after = pattern(r"(?<=[.;!?]) |,? (?:but|and|because|since|as|or)\b").split(
         rest_of_line(text, end)
