@@ -179,9 +179,9 @@ def _last_firm(text: str, vocabulary: Vocabulary) -> Pick | Outcome | None:
                 found = Pick(values, start + len(line))
             elif line and text[max(0, cue.start() - 6) : cue.start()].lower() == "final ":
                 found = "unparsed"
-        if pick and len(pick.values) == 1 and "would" in cue[0]:
-            if pattern(r"\)?,? (?:only )?(?:if|were|had)\b").match(text, pick.end):
-                continue
+        unreal = pattern(r"\)?,? (?:only )?(?:if|were|had)\b")
+        if pick and len(pick.values) == 1 and "would" in cue[0] and unreal.match(text, pick.end):
+            continue
         if found and not _supposed(text, cue.start()):
             return found
     return None
