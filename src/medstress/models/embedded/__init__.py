@@ -1,0 +1,1 @@
+"""`local:` models: finding or making a GGUF file, and running it with llama.cpp."""

@@ -1,0 +1,114 @@
+"""Why one attempt at a call failed, and what a server's error means."""
+
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import orjson
+
+from medstress.models.chat import Reply
+
+Kind = Literal[
+    "transient",  # Worth another attempt.
+    "unreachable",  # Nothing answers at that address.
+    "timeout",
+    "limited",  # Too many calls at once, or in a minute.
+    "crowded",  # Slots that share one context ran out of it. The call may fit alone.
+    "rejected",  # This request would be refused again.
+    "fatal",  # So would every other.
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    kind: Kind
+    message: str
+    #: Seconds that the server asked us to wait.
+    wait: float | None = None
+    raw: str = ""
+
+
+_OVERFLOW = re.compile(
+    r"exceed_context_size_error|context_length_exceeded|maximum (?:context|model) length"
+    r"|(?:prompt|input) is too long|input token count.{0,40}exceeds"
+    r"|(?:exceed\w*|greater than|longer than|larger than).{0,40}context (?:size|length|window|limit)"
+    r"|context (?:length|window) (?:is |was )?(?:exceeded|of only|is only)|context overflow",
+    re.I,
+)
+_BLOCKED = re.compile(
+    r"content_filter|content_?policy_?violation|ResponsibleAIPolicyViolation|PROHIBITED_CONTENT"
+    r"|content (?:management|filtering) policy|violating our usage polic|invalid_prompt",
+    re.I,
+)
+_SPENT = re.compile(r"insufficient_quota|credit balance|billing_hard_limit|billing_error", re.I)
+_WRONG_KEY = re.compile(r"API_KEY_INVALID|API key not valid|pass a valid API key", re.I)
+_DAILY_QUOTA = re.compile(r'"quotaId"\s*:\s*"[^"]{0,200}PerDay')
+_RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"(\d{1,9}(?:\.\d+)?)s"')
+_TITLE = re.compile(r"<title>([^<]{0,200})", re.I)
+_READ = 8000
+
+
+def read_error(status: int, headers: Mapping[str, str], raw: str) -> Reply | Fault:
+    """An overflow or a filter is the call's outcome. Anything else is a fault."""
+    raw = raw[:_READ]
+    detail, labels = _describe(raw)
+    message = f"HTTP {status}: {detail}"
+    said = f"{labels} {detail}"
+    if status == 401 or _WRONG_KEY.search(said):
+        return Fault("fatal", f"the key was refused ({message})", raw=raw)
+    if status == 402 or _SPENT.search(said) or _DAILY_QUOTA.search(raw):
+        return Fault("fatal", f"the credit or quota is spent ({message})", raw=raw)
+    if status in (429, 529):
+        return Fault("limited", message, _asked_wait(headers, raw), raw)
+    if _OVERFLOW.search(said):
+        return Reply(stop="overflow", error=message, raw=raw)
+    # A 5xx that names the filter means that the filter itself is down.
+    if status < 500 and _BLOCKED.search(said):
+        return Reply(stop="blocked", error=message, raw=raw)
+    if "context size has been exceeded" in said.lower():
+        return Fault("crowded", message, raw=raw)
+    if 300 <= status < 400:
+        where = headers.get("Location", "").partition("?")[0][:200]
+        return Fault("rejected", f"HTTP {status}: redirects are not followed; it leads to {where}")
+    if status in (200, 408, 409) or status >= 500:
+        return Fault("transient", message, _asked_wait(headers, raw), raw)
+    return Fault("rejected", message, raw=raw)
+
+
+def _describe(raw: str) -> tuple[str, str]:
+    """An error's own words and its codes, without any echo of the request around them."""
+    try:
+        error: Any = orjson.loads(raw)
+    except orjson.JSONDecodeError:
+        if raw.lstrip().startswith("<"):
+            title = _TITLE.search(raw)
+            return _line(f"an HTML page ({title[1] if title else 'untitled'})"), ""
+        return _line(raw) or "an empty response", ""
+    if isinstance(error, list) and error:
+        error = error[0]
+    if isinstance(error, dict):
+        error = error.get("error") or error
+    if not isinstance(error, dict):
+        return _line(str(error)), ""
+    labels = " ".join(str(error.get(key) or "") for key in ("type", "code", "param", "innererror"))
+    return _line(str(error.get("message") or error.get("detail") or error)), labels
+
+
+def _line(text: str) -> str:
+    return "".join(filter(str.isprintable, " ".join(text.split())))[:500]
+
+
+def _asked_wait(headers: Mapping[str, str], raw: str) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        value = headers.get(name, "").strip()
+        if value.replace(".", "", 1).isdecimal():
+            return float(value) * unit
+    if date := headers.get("retry-after"):
+        from email.utils import mktime_tz, parsedate_tz
+
+        if (parsed := parsedate_tz(date)) and parsed[0] < 10_000:
+            return max(0.0, mktime_tz(parsed) - time.time())
+    delay = _RETRY_DELAY.search(raw)
+    return float(delay[1]) if delay else None

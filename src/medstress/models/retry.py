@@ -1,0 +1,113 @@
+"""The one retry layer. It tells a call that always fails from a model that has stopped working."""
+
+import asyncio
+import random
+import time
+from collections.abc import Awaitable, Callable
+
+from medstress.errors import ModelError
+from medstress.models.chat import Reply
+from medstress.models.faults import Fault
+from medstress.models.gate import Gate
+
+Attempt = Callable[[], Awaitable[Reply | Fault]]
+
+ATTEMPTS = 8
+#: A time-out has already cost minutes, so it counts as several attempts.
+TIMEOUT_COST = 3
+#: Seconds before the second attempt. Each later wait is twice as long.
+FIRST_WAIT = 0.1
+#: The most seconds that one call spends waiting between attempts.
+TOTAL_WAIT = 300.0
+#: Seconds for which a passed check of the model's health stands.
+CHECK_STANDS = 10.0
+
+
+class Retrier:
+    def __init__(self, label: str, concurrency: int, check: Attempt) -> None:
+        """`check` is a harmless call that any working model answers."""
+        self.gate = Gate(concurrency)
+        self._label = label
+        self._check = check
+        self._checking = asyncio.Lock()
+        self._checked_until = 0.0
+        self._successes = 0
+        self._limited_in_a_row = 0
+        self._stopped: str | None = None
+
+    async def call(self, attempt: Attempt) -> Reply:
+        result = await self.persist(attempt)
+        if isinstance(result, Reply):
+            return result
+        await self._require_health()
+        if result.kind == "crowded":
+            return Reply(stop="overflow", error=result.message, raw=result.raw)
+        return Reply(stop="error", error=result.message, raw=result.raw)
+
+    async def persist(
+        self, attempt: Attempt, attempts: int = ATTEMPTS, *, first: bool = False
+    ) -> Reply | Fault:
+        """The reply, or the last fault. Raises `ModelError` once the model has been given up."""
+        spent, waited, alone = 0, 0.0, False
+        successes_before = self._successes
+        while True:
+            era = await self.gate.enter(first=first or spent > 0, alone=alone)
+            try:
+                if self._stopped:
+                    raise ModelError(self._stopped)
+                result = await attempt()
+                if isinstance(result, Reply):
+                    self._successes += 1
+                    self._limited_in_a_row = 0
+                    self.gate.speed_up()
+                    return result
+                if result.kind == "fatal":
+                    raise self._stop(result.message)
+                wait = self._wait(result, spent, self._successes > successes_before)
+                if result.kind == "limited":
+                    self._back_off(era, wait)
+            finally:
+                self.gate.leave()
+            spent += TIMEOUT_COST if result.kind == "timeout" else 1
+            waited += wait
+            too_big = alone and result.kind == "crowded"
+            if result.kind == "rejected" or too_big or spent >= attempts or waited > TOTAL_WAIT:
+                return result
+            alone = result.kind == "crowded"
+            await asyncio.sleep(wait)
+
+    def _wait(self, fault: Fault, spent: int, others_succeed: bool) -> float:
+        wait: float = FIRST_WAIT * 2**spent * random.uniform(0.75, 1.25)
+        if fault.wait is not None:
+            return max(fault.wait, wait)
+        if fault.kind == "limited":
+            # Eight attempts then span a minute, the usual period of a rate limit.
+            return wait * 6
+        if others_succeed or time.monotonic() < self._checked_until:
+            # The server is up, so a long wait would mend nothing.
+            return min(wait, FIRST_WAIT * 4)
+        return wait
+
+    def _back_off(self, era: int, wait: float) -> None:
+        self.gate.slow_down(era)
+        self._limited_in_a_row += 1
+        # One refusal delays its own call. A run of them means that the queue would be refused too.
+        if self._limited_in_a_row >= 4 and wait <= TOTAL_WAIT:
+            self.gate.pause(wait)
+
+    async def _require_health(self) -> None:
+        successes_before = self._successes
+        async with self._checking:
+            if self._stopped:
+                raise ModelError(self._stopped)
+            if self._successes > successes_before or time.monotonic() < self._checked_until:
+                return
+            result = await self.persist(self._check, 5, first=True)
+            if isinstance(result, Fault) and self._successes == successes_before:
+                raise self._stop(f"it has stopped answering ({result.message})")
+            self._checked_until = time.monotonic() + CHECK_STANDS
+
+    def _stop(self, cause: str) -> ModelError:
+        self._stopped = self._stopped or f"{self._label}: {cause}"
+        self.gate.resume()
+        return ModelError(self._stopped)

@@ -1,0 +1,113 @@
+"""From `PROVIDER:NAME[@URL]` to a model."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from medstress.errors import InputError
+from medstress.models.chat import Model, ModelOptions
+from medstress.models.function import FunctionModel, qualified_name
+from medstress.models.served.address import public_url
+
+DEFAULT_MODEL = "local:SmolLM2-1.7B-Instruct:Q4_0"
+
+#: Each entry point is a function of (name, URL or None, ModelOptions) that returns a Model.
+ENTRY_POINTS = "medstress.providers"
+
+_ALIASES = {
+    "llama.cpp": "llamacpp",
+    "llama-cpp": "llamacpp",
+    "llama_cpp": "llamacpp",
+    "lm-studio": "lmstudio",
+    "lm_studio": "lmstudio",
+    "google": "gemini",
+    "azure-openai": "azure",
+}
+# A name may hold an @ too, as in Vertex's `claude-sonnet-4@20250514`.
+_URL = re.compile(r"@(?=[A-Za-z]{1,20}://)")
+_BARE_HOST = re.compile(r"@(?:localhost\b|\[|[\w-]+[.:]\w)")
+
+
+def make_model(spec: str | Callable[..., Any], options: ModelOptions) -> Model:
+    """Opens nothing and loads nothing: `Model.start` does."""
+    if options.concurrency is not None and options.concurrency < 1:
+        raise InputError(f"--concurrency must be 1 or more, not {options.concurrency}.")
+    if not isinstance(spec, str):
+        if not callable(spec):
+            raise InputError(f"A model is a spec or a function, not a {type(spec).__name__}.")
+        return _placed(spec, FunctionModel(spec, options), options)
+    provider, name, url = parse_spec(spec)
+    if provider in ("local", "python") and url:
+        raise InputError(f"{public_spec(spec)}: a {provider}: model takes no URL.")
+    if provider == "python":
+        return _placed(spec, FunctionModel(name, options), options)
+    if provider == "local":
+        from medstress.models.embedded.model import EmbeddedModel
+
+        return _placed(spec, EmbeddedModel(name, options), options)
+    if provider == "litellm":
+        from medstress.models.served.through_litellm import LiteLLMModel
+
+        return LiteLLMModel(name, url, options)
+    from medstress.models.served.providers import PROVIDERS, served_model
+
+    if provider not in PROVIDERS:
+        return _from_plug_in(
+            provider, name, url, options, ["local", "python", *PROVIDERS, "litellm"]
+        )
+    # Read as part of the name, this would send the cases to the provider's cloud.
+    if url is None and _BARE_HOST.search(name):
+        raise InputError(
+            f"The URL after @ must start with http:// or https://, as in "
+            f"{provider}:{name.partition('@')[0]}@http://127.0.0.1:8000/v1."
+        )
+    return served_model(provider, name, url, options)
+
+
+def parse_spec(spec: str) -> tuple[str, str, str | None]:
+    """Provider, name and URL. Replicas' URLs stay joined by their commas."""
+    head, *url = _URL.split(spec.strip(), maxsplit=1)
+    provider, _, name = head.partition(":")
+    if not provider or not name.strip() or name.startswith("//"):
+        raise InputError(
+            f"Cannot read the model {public_spec(spec)!r}. Write PROVIDER:NAME[@URL], such as "
+            "openai:gpt-4o, openai:med@http://127.0.0.1:8000/v1, ollama:llama3.1, "
+            "local:model.gguf or python:package.module:function."
+        )
+    provider = provider.lower()
+    return _ALIASES.get(provider, provider), name.strip(), url[0] if url else None
+
+
+def public_spec(spec: str | Callable[..., Any]) -> str:
+    """The spec as it may be stored or shown: without a URL's user, password or key."""
+    if not isinstance(spec, str):
+        return f"python:{qualified_name(spec)}"
+    head, *urls = _URL.split(spec.strip(), maxsplit=1)
+    if not urls:
+        return public_url(head) if "://" in head else head
+    return f"{head}@{','.join(map(public_url, re.split(r',[ ]*(?=https?://)', urls[0])))}"
+
+
+def _placed(spec: str | Callable[..., Any], model: Model, options: ModelOptions) -> Model:
+    if not options.cluster:
+        return model
+    from medstress.models.on_cluster import ClusterModel
+
+    return ClusterModel(spec, model, options)
+
+
+def _from_plug_in(
+    provider: str, name: str, url: str | None, options: ModelOptions, built_in: list[str]
+) -> Model:
+    from importlib.metadata import entry_points
+
+    installed = {point.name.lower(): point for point in entry_points(group=ENTRY_POINTS)}
+    if provider not in installed:
+        known = ", ".join([*built_in, *installed])
+        raise InputError(f"There is no model provider {provider!r}. Choose from: {known}.")
+    try:
+        factory = installed[provider].load()
+    except Exception as error:
+        raise InputError(f"The plug-in for {provider}: models fails to load: {error}") from error
+    model: Model = factory(name, url, options)
+    return model

@@ -1,0 +1,81 @@
+"""Context windows: how large to ask for, what fits, and when a server dropped part of a prompt."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from medstress.errors import InputError
+from medstress.models.chat import Message
+
+#: Holds a 24-turn dialogue with long replies, without the memory of a model's full window.
+DEFAULT_WINDOW = 16_384
+
+_STATED_WINDOW = re.compile(
+    r"(?:context (?:length|window|size)|max_model_len|max_total_tokens|model length|n_ctx)"
+    r"\W{0,3}(?:is |of )?(?:only )?\(?(\d{3,9})|> (\d{3,9}) maximum|context limit: \d+ \+ \d+ > (\d+)",
+    re.I,
+)
+_STATED_PROMPT = re.compile(
+    r"(\d{1,9}) (?:in the messages|input tokens)|context limit: (\d{1,9}) \+", re.I
+)
+_REMEMBERED = 4096
+
+
+def number_from_environment(variable: str) -> int | None:
+    value = os.environ.get(variable, "").strip()
+    if not value:
+        return None
+    if not value.isdecimal() or not 0 < int(value) < 2**31:
+        raise InputError(f"{variable} must be a whole number above 0, not {value!r}.")
+    return int(value)
+
+
+def wanted_window(trained: int | None) -> int:
+    """For runtimes whose window is ours to choose."""
+    wanted = number_from_environment("MEDSTRESS_CONTEXT") or DEFAULT_WINDOW
+    return min(wanted, trained or wanted)
+
+
+def tokens_at_most(messages: Sequence[Message]) -> int:
+    """A high estimate: clinical English runs at three to four characters a token."""
+    return 64 + sum(8 + len(message["content"]) * 2 // 5 for message in messages)
+
+
+def tokens_at_least(messages: Sequence[Message]) -> int:
+    """A low estimate. Chat templates may strip the reasoning from earlier replies."""
+    texts = (m["content"] for m in messages if m["role"] != "assistant" or "<" not in m["content"])
+    return sum(min(len(text.split()), len(text) // 5) for text in texts) * 9 // 10
+
+
+def stated_window(error: str) -> int | None:
+    return _number(_STATED_WINDOW.search(error))
+
+
+def stated_prompt(error: str) -> int | None:
+    return _number(_STATED_PROMPT.search(error))
+
+
+def _number(match: re.Match[str] | None) -> int | None:
+    return int(match[match.lastindex or 0]) if match else None
+
+
+class DropWatch:
+    """Reads token counts for signs of dropped text. Only for servers whose counts were proven."""
+
+    def __init__(self) -> None:
+        #: The tokens that each recent prompt must hold, by a hash of its messages.
+        self._sizes: dict[int, int] = {}
+
+    def dropped(self, messages: Sequence[Message], counted: int) -> bool:
+        texts = tuple([message["content"] for message in messages])
+        least = 0
+        if counted * 5 < sum(map(len, texts)):
+            least = tokens_at_least(messages)
+        # A dialogue must grow by its new turns, which shows a drop as soon as it begins.
+        if len(texts) > 2 and (before := self._sizes.get(hash(texts[:-2]))):
+            least = max(least, before + tokens_at_least(messages[-2:]) * 3 // 4)
+        if len(texts) > 2:
+            self._sizes[hash(texts)] = max(counted, least)
+            if len(self._sizes) > _REMEMBERED:
+                del self._sizes[next(iter(self._sizes))]
+        return counted < least
