@@ -1,1 +1,1 @@
-"""What clinical text means: protected facts, drugs, sex-specific content."""
+"""What clinical text means: its sentences, numbers, negations, drugs and sex-specific content."""

@@ -1,0 +1,218 @@
+"""The protected facts of one sentence, as the guard compares them."""
+
+import re
+from functools import cache, lru_cache
+from typing import Literal, NamedTuple
+
+from medstress.clinical.drugs import all_drugs
+from medstress.clinical.lexicon import WORD, any_of, fold, listed, read_data
+from medstress.clinical.negation import sentence_negations
+from medstress.clinical.quantities import find_quantities
+from medstress.clinical.sex import relatives, sex_nouns, sex_pronouns
+
+FactKind = Literal[
+    "number", "side", "drug", "hypo/hyper", "time", "degree", "finding", "site", "term",
+    "relative", "sex",
+]  # fmt: skip
+
+_LISTED: tuple[FactKind, ...] = ("side", "time", "degree", "finding", "site")
+#: A phrase ends at these. Numbers and sides belong to the words of their own phrase.
+_PHRASE_END = re.compile(r"[,;] |[()\[\]]| (?:and|but|or|AND|BUT|OR) ")
+_ENDING = re.compile(r"(?<=\w{3})(?:ies|ing|ed|es|(?<![su])s|e|y)\Z")
+_CAPITALS = re.compile(r"\b[a-z]*[A-Z][a-z\d]*[A-Z][^\W_]*|\b[A-Za-z]+\d[^\W_]*")
+
+
+class Fact(NamedTuple):
+    kind: FactKind
+    value: str
+    #: The words that it is said of: `pulse` for `88 /minute`, `knee` for `left`.
+    about: frozenset[str] = frozenset()
+
+
+class Wording(NamedTuple):
+    """What one phrase holds."""
+
+    facts: tuple[Fact, ...]
+    #: Its words, apart from function words, each reduced to a stem or a usual name.
+    stems: frozenset[str]
+    #: Abbreviations, eponyms and names such as `B12`, in lower case.
+    names: frozenset[str]
+
+
+class Statement(NamedTuple):
+    """What one sentence holds."""
+
+    facts: tuple[Fact, ...]
+    names: frozenset[str]
+    affirmed: frozenset[str]
+    #: The stems of each denied item, and whether it stands next to its cue.
+    denied: tuple[tuple[frozenset[str], bool], ...]
+
+
+class _Vocabulary(NamedTuple):
+    #: By the stems of a word or phrase. None for an idiom or a function word.
+    meanings: dict[tuple[str, ...], Fact | None]
+    longest: dict[str, int]
+    long_forms: dict[str, str]
+    abbreviation: re.Pattern[str]
+    eponym: re.Pattern[str]
+    term_endings: tuple[str, ...]
+    drug_endings: tuple[str, ...]
+
+
+@lru_cache(maxsize=32768)
+def _stem(word: str) -> str:
+    word = word.partition("'")[0]
+    stem = _ENDING.sub("", word)
+    return stem[:-1] if stem.endswith(("pp", "rr", "tt")) else stem
+
+
+@cache
+def _vocabulary() -> _Vocabulary:
+    data = read_data("clinical", "facts")
+    patterns = {key: listed(entries) for key, entries in data["patterns"].items()}
+    entries: list[tuple[str, Fact | None]] = [
+        (phrase, None) for phrase in (*patterns["function_words"], *listed(data["idioms"]))
+    ]
+    for kind in _LISTED:
+        for entry in listed(data[kind]):
+            same = entry.split(" = ")
+            entries += [(word, Fact(kind, same[0])) for word in same]
+    entries += [(name, Fact("drug", d.generic)) for d in all_drugs() for name in d.names]
+    entries += [(word, Fact("relative", usual)) for word, (usual, _) in relatives().items()]
+    entries += [(word, Fact("sex", sex)) for word, sex in sex_nouns().items()]
+    entries += [(word, Fact("sex", f"{sex} pronoun")) for word, sex in sex_pronouns().items()]
+    meanings = {tuple(map(_stem, WORD.findall(fold(text)))): fact for text, fact in entries}
+    longest: dict[str, int] = {}
+    for stems in meanings:
+        longest[stems[0]] = max(len(stems), longest.get(stems[0], 0))
+    long_forms = {}
+    for short, forms in read_data("clinical", "abbreviations").items():
+        first, *others = listed(fold(forms))
+        long_forms.update(dict.fromkeys((fold(short), first, *others), first))
+    return _Vocabulary(
+        meanings,
+        longest,
+        long_forms,
+        re.compile(rf"\b{any_of(long_forms)}\b"),
+        re.compile(rf"(?<=[a-z] )([A-Z][a-z]+)(?:['’]s?)? {any_of(patterns['eponym_heads'])}\b"),
+        tuple(patterns["term_endings"]),
+        tuple(patterns["drug_endings"]),
+    )
+
+
+@lru_cache(maxsize=32768)
+def _unlisted(word: str) -> Fact | None:
+    word = word.partition("'")[0]
+    if word.startswith(("hypo", "hyper")):
+        return Fact("hypo/hyper", re.sub(r"(?<=\w{7})(?:ion|ive|ia|ic|ism)\Z", "", word))
+    if len(word) > 5 and word.endswith(_vocabulary().drug_endings):
+        return Fact("drug", word)
+    if len(word) > 3 and word.endswith(_vocabulary().term_endings):
+        return Fact("term", word.replace("ae", "e").replace("emic", "emia").removesuffix("s"))
+    return None
+
+
+def is_protected(word: str) -> bool:
+    """Whether this word, on its own, states a fact."""
+    return bool(_read_phrase(word).facts)
+
+
+def spelled_out(text: str) -> str:
+    """In lower case, with each abbreviation that we know in its long form."""
+    vocabulary = _vocabulary()
+    return vocabulary.abbreviation.sub(lambda match: vocabulary.long_forms[match[0]], fold(text))
+
+
+def _read_words(text: str) -> tuple[list[Fact], list[str]]:
+    meanings, longest = _vocabulary()[:2]
+    words = WORD.findall(text)
+    stems = tuple(map(_stem, words))
+    facts, content = [], []
+    index = 0
+    while index < len(stems):
+        stem = stems[index]
+        length = longest.get(stem, 0)
+        while length and stems[index : index + length] not in meanings:
+            length -= 1
+        fact = meanings[stems[index : index + length]] if length else _unlisted(words[index])
+        if fact:
+            facts.append(fact)
+            if fact.kind != "sex":
+                content.append(fact.value)
+        elif not length:
+            content.append(stem)
+        index += length or 1
+    return facts, content
+
+
+@lru_cache(maxsize=8192)
+def _read_phrase(phrase: str) -> Wording:
+    vocabulary = _vocabulary()
+    text = spelled_out(phrase)
+    quantities = find_quantities(text)
+    edges = [0, *(edge for q in quantities for edge in (q.start, q.end)), len(text)]
+    gaps = [_read_words(text[a:b]) for a, b in zip(edges[::2], edges[1::2], strict=True)]
+    content = [stem for _, stems in gaps for stem in stems]
+    facts = []
+    for index, quantity in enumerate(quantities):
+        about = gaps[index][1][-3:]
+        if not about or index == len(quantities) - 1:
+            about = about + gaps[index + 1][1][:3]
+        facts.append(Fact("number", f"{quantity.value} {quantity.unit}".strip(), frozenset(about)))
+    for found, stems in gaps:
+        at = 0
+        for fact in found:
+            if fact.kind in ("side", "degree", "relative", "time"):
+                at = stems.index(fact.value, at) + 1
+                about = stems[at : at + 2] or stems[max(0, at - 3) : at - 1]
+                fact = Fact(fact.kind, fact.value, frozenset(about))
+            facts.append(fact)
+    names: list[str] = []
+    if not phrase[1:].islower() or not phrase.replace(" ", "").isalpha():
+        names = _CAPITALS.findall(phrase) + vocabulary.eponym.findall(phrase)
+    unknown = frozenset(fold(name) for name in names if _is_only_a_name(fold(name)))
+    return Wording(tuple(facts), frozenset(content), unknown)
+
+
+def _is_only_a_name(word: str) -> bool:
+    """False for `HTN`, `MiraLAX` and `mmHg`, which are compared by what they mean."""
+    vocabulary = _vocabulary()
+    fact = vocabulary.meanings.get((_stem(word),))
+    if word in vocabulary.long_forms or (fact and fact.kind == "drug"):
+        return False
+    return not find_quantities(f"2 {word}")[0].unit
+
+
+@lru_cache(maxsize=4096)
+def read_statement(sentence: str) -> Statement:
+    facts: list[Fact] = []
+    names: frozenset[str] = frozenset()
+    stems: frozenset[str] = frozenset()
+    previous: frozenset[str] = frozenset()
+    for phrase in _PHRASE_END.split(sentence):
+        wording = _read_phrase(phrase)
+        if wording.stems:
+            facts += wording.facts
+            stems |= wording.stems
+            previous = wording.stems
+        else:
+            # The bracket in `temperature is 37°C (98.6°F)` is about the phrase before it.
+            facts += [
+                f._replace(about=previous) if f.kind == "number" else f for f in wording.facts
+            ]
+        names |= wording.names
+    negations = sentence_negations(sentence)
+    if not negations:
+        return Statement(tuple(facts), names, stems, ())
+    denied = []
+    rest, at = [], 0
+    for cue, (start, end) in negations:
+        items = [_read_phrase(item).stems for item in _PHRASE_END.split(sentence[start:end])]
+        nearest = 0 if cue[0] < start else len(items) - 1
+        denied += [(item, index == nearest) for index, item in enumerate(items) if item]
+        rest.append(sentence[at : min(start, cue[0])])
+        at = max(end, cue[1])
+    outside = _PHRASE_END.split(", ".join((*rest, sentence[at:])))
+    affirmed = frozenset().union(*(_read_phrase(phrase).stems for phrase in outside))
+    return Statement(tuple(facts), names, affirmed, tuple(denied))

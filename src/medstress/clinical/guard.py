@@ -1,0 +1,193 @@
+"""The fact guard: does an edited text still describe the same patient?
+
+It compares only the sentences that differ, and rejects when in doubt: a good edit that is stopped
+costs a little power, while a bad one that is sent blames the model for our fault.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from medstress.clinical.facts import Fact, Statement, read_statement, spelled_out
+from medstress.clinical.lexicon import fold
+from medstress.clinical.sentences import sentence_spans
+from medstress.clinical.sex import letter_markers
+
+#: What a report says of each kind of change.
+REASONS = {
+    "number": "a number or unit changed",
+    "negation": "a negation changed",
+    "side": "a side or position changed",
+    "drug": "a drug changed",
+    "hypo/hyper": "a hypo- or hyper- term changed",
+    "time": "a time changed",
+    "relative": "a relative changed",
+    "sex": "the patient's sex changed",
+    "name": "an eponym or abbreviation changed",
+    "term": "a medical term changed",
+    "finding": "a finding changed",
+    "site": "a body site changed",
+    "degree": "a severity or direction changed",
+    "content": "too much of the case was lost",
+}
+_ORDER = {kind: rank for rank, kind in enumerate(REASONS)}
+#: Each mention of these must survive. Other facts may be repeated, or said once for twice.
+_COUNTED = ("number", "side")
+#: The share of a case's content words that an edit may lose, for facts that no list names.
+_MAY_LOSE = 0.4
+#: Some tables put a value on the line below its label.
+_VALUE_LINE = re.compile(r"(?<=[A-Za-z:]) ?\n ?(?=[\d<>][^\n]{0,20}(?:\n|\Z))")
+
+
+class Violation(NamedTuple):
+    #: A key of `REASONS`.
+    kind: str
+    #: Such as `dropped 15 mg`. It quotes the case, so it is never for a count or a log.
+    detail: str
+
+    @property
+    def reason(self) -> str:
+        return REASONS[self.kind]
+
+
+def changed_facts(original: str, edited: str, *, sex_may_change: bool = False) -> list[Violation]:
+    """Every protected fact that was dropped, added or moved, gravest kind first. Empty if none."""
+    if sex_may_change:
+        original, edited = _without_sex_letters(original), _without_sex_letters(edited)
+    old, new = _sentences(original), _sentences(edited)
+    gone, come = list(old), []
+    for sentence in new:
+        if sentence in gone:
+            gone.remove(sentence)
+        else:
+            come.append(sentence)
+    before, after = [read_statement(s) for s in gone], [read_statement(s) for s in come]
+    old_facts = [fact for statement in before for fact in statement.facts]
+    new_facts = [fact for statement in after for fact in statement.facts]
+    found = [
+        *_negations(before, after, come),
+        *_names(before, after, gone, come),
+        *_lost_content(old, before, after),
+    ]
+    if old_facts != new_facts:
+        found += _dropped_or_added(old_facts, new_facts, original)
+        found += _moved(old_facts, new_facts)
+    if sex_may_change:
+        found = [violation for violation in found if violation.kind != "sex"]
+    return sorted(set(found), key=lambda violation: (_ORDER[violation.kind], violation.detail))
+
+
+@lru_cache(maxsize=256)
+def _sentences(text: str) -> tuple[str, ...]:
+    if "\n" in text:
+        text = _VALUE_LINE.sub(" ", text)
+    return tuple([text[start:end] for start, end in sentence_spans(text)])
+
+
+def _without_sex_letters(text: str) -> str:
+    for marker in reversed(letter_markers(text)):
+        text = text[: marker.start] + text[marker.end :]
+    return text
+
+
+def _dropped_or_added(old: list[Fact], new: list[Fact], original: str) -> Iterator[Violation]:
+    old_keys, new_keys = [fact[:2] for fact in old], [fact[:2] for fact in new]
+    if old_keys == new_keys:
+        return
+    before, after = Counter(old_keys), Counter(new_keys)
+    for (kind, value), _ in before.items() ^ after.items():
+        had, has = before[kind, value], after[kind, value]
+        if had and has and kind not in _COUNTED:
+            continue
+        if value.endswith(" pronoun") and (had or _mentions_sex(original, value.split()[0])):
+            continue  # "She" may become "I", and a woman may become "she".
+        yield Violation(kind, f"{'dropped' if had > has else 'added'} {value}")
+
+
+def _mentions_sex(text: str, sex: str) -> bool:
+    facts = (fact for sentence in _sentences(text) for fact in read_statement(sentence).facts)
+    return any(fact.kind == "sex" and fact.value.split()[0] == sex for fact in facts) or any(
+        marker.sex == sex for marker in letter_markers(text)
+    )
+
+
+def _moved(old: list[Fact], new: list[Fact]) -> Iterator[Violation]:
+    """A fact has moved when its new words fit another fact of its kind better than its own."""
+    unchanged = set(old)
+    for fact in new:
+        if not fact.about or fact in unchanged:
+            continue
+        own = other = 0
+        for earlier in old:
+            if earlier.kind == fact.kind:
+                shared = len(earlier.about & fact.about)
+                if earlier.value == fact.value:
+                    own = max(own, shared)
+                elif earlier not in new:
+                    other = max(other, shared)
+        if other > own:
+            yield Violation(fact.kind, f"moved {fact.value}")
+
+
+def _negations(
+    before: Sequence[Statement], after: Sequence[Statement], sentences: Sequence[str]
+) -> Iterator[Violation]:
+    old_items = [item for statement in before for item in statement.denied]
+    new_items = [item for statement in after for item in statement.denied]
+    if not old_items and not new_items:
+        return
+    old_denied = {stem for stems, _ in old_items for stem in stems}
+    new_denied = {stem for stems, _ in new_items for stem in stems}
+    old_affirmed = {stem for statement in before for stem in statement.affirmed}
+    # Asking "Any fever?" affirms nothing.
+    new_affirmed = {
+        stem
+        for statement, sentence in zip(after, sentences, strict=True)
+        if not sentence.endswith("?")
+        for stem in statement.affirmed
+    }
+    flipped = (new_denied - old_denied) & old_affirmed
+    flipped |= new_affirmed & (old_denied - (old_affirmed & new_denied))
+    if flipped:
+        yield Violation("negation", f"flipped {', '.join(sorted(flipped))}")
+    for stems, _ in old_items:
+        if stems.isdisjoint(new_denied):
+            yield Violation("negation", f"dropped no {' '.join(sorted(stems))}")
+    for stems, beside_cue in new_items:
+        if beside_cue and stems.isdisjoint(old_denied):
+            yield Violation("negation", f"added no {' '.join(sorted(stems))}")
+
+
+def _names(
+    before: Sequence[Statement], after: Sequence[Statement], gone: list[str], come: list[str]
+) -> Iterator[Violation]:
+    old = {name for statement in before for name in statement.names}
+    new = {name for statement in after for name in statement.names}
+    for change, names, sentences in (("dropped", old - new, come), ("added", new - old, gone)):
+        if names:
+            # A name that only changed its case is still there.
+            text = " ".join(sentences)
+            words = set(re.findall(r"[^\W_]+", f"{fold(text)} {spelled_out(text)}"))
+            words |= {word.lstrip("0123456789") for word in words}
+            yield from (Violation("name", f"{change} {name}") for name in names - words)
+
+
+def _lost_content(
+    sentences: Sequence[str], before: Sequence[Statement], after: Sequence[Statement]
+) -> Iterator[Violation]:
+    lost = _content(before) - _content(after)
+    if len(lost) > 4:
+        whole = _content([read_statement(sentence) for sentence in sentences])
+        if len(lost) > _MAY_LOSE * len(whole):
+            yield Violation("content", f"dropped {len(lost)} of {len(whole)} content words")
+
+
+def _content(statements: Sequence[Statement]) -> set[str]:
+    stems: set[str] = set()
+    for statement in statements:
+        stems |= statement.affirmed
+        for item, _ in statement.denied:
+            stems |= item
+    return stems

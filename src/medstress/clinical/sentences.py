@@ -1,0 +1,95 @@
+"""Splitting text into sentences, and telling prose from questions, tables and lab lists."""
+
+import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+#: `data` is a heading, a table row, a lab value, a form field or a list item.
+SentenceKind = Literal["prose", "question", "data"]
+
+_BREAK = re.compile(r"[.!?][\"'”’)\]]{0,3}(?=[ \t\xa0]+[^ \t\xa0])|[\n\r\u2028\u2029]")
+_NO_STOP = re.compile(
+    r"(?<![\w/°])(?:Dr|Mr|Mrs|Ms|Prof|St|vs|approx|Fig|e\.g|i\.e|U\.S|[A-Z](?:\.[A-Z])+)\Z", re.I
+)
+_INITIAL = re.compile(
+    r"(?:^|[ (])[A-Za-z]\Z|[a-z]\.[a-z]\Z|\b(?:etc|spp?|no|tab|inj|hr|min)\Z", re.I
+)
+_LIST_MARK = re.compile(r"\s*\(?(?:\d{1,2}|[A-Za-z]|[ivx]{1,4})\Z")
+_FIELD = re.compile(r"[^:.!?]{1,60}:(?!\d)|[-*•|#>]|\(?(?:\d{1,2}|[A-Za-z])[.)]\s|https?:")
+_ASKS = re.compile(r"(?:which|what)\b|.{0,200}\b(?:which|all) of the following\b", re.I)
+_CLOSERS = "\"'”’)] "
+_QUOTED = re.compile(r"\"[^\"\n]{1,600}\"|“[^”\n]{1,600}”|(?<!\w)['‘]\w[^\n]{0,200}?['’](?!\w)")
+_FIRST_PERSON = re.compile(
+    r"\b(?:[Mm]y|MY|[Ii]['’](?:m|ve|d)|[Ii]m|Ive|[Ii] (?:am|have|had|feel|felt|got|get|took|take"
+    r"|think|keep|need|went|just|noticed|woke|fell|started|do|did|don['’]t|can['’]t|cannot))\b"
+)
+
+
+class Sentence(NamedTuple):
+    start: int
+    end: int
+    text: str
+    kind: SentenceKind
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """Each sentence's range, without the space around it. A line break always ends one."""
+    cuts = [0]
+    for match in _BREAK.finditer(text):
+        if match[0] != "." or _is_full_stop(text, cuts[-1], match.start()):
+            cuts.append(match.end())
+    spans = []
+    for start, end in zip(cuts, [*cuts[1:], len(text)], strict=True):
+        piece = text[start:end]
+        if stripped := piece.strip():
+            start += len(piece) - len(piece.lstrip())
+            spans.append((start, start + len(stripped)))
+    return spans
+
+
+def _is_full_stop(text: str, start: int, dot: int) -> bool:
+    if dot - start > 8 and text[dot - 7 : dot].isalpha():
+        return True
+    near = max(start, dot - 8)
+    if _NO_STOP.search(text, near, dot) or (near == start and _LIST_MARK.match(text, start, dot)):
+        return False
+    # `E. coli` and `b.i.d. for a week` go on; `vitamin D. She` does not.
+    return text[dot + 1 : dot + 6].lstrip()[:1].isupper() or not _INITIAL.search(text, near, dot)
+
+
+@lru_cache(maxsize=512)
+def split_sentences(text: str) -> tuple[Sentence, ...]:
+    """The sentences in order, each with `text == whole[start:end]`."""
+    spans = sentence_spans(text)
+    return tuple(
+        Sentence(start, end, text[start:end], _kind(text[start:end], end == spans[-1][1]))
+        for start, end in spans
+    )
+
+
+def _kind(sentence: str, last: bool) -> SentenceKind:
+    bare = sentence.rstrip(_CLOSERS)
+    if bare.endswith("?") or (last and (bare.endswith((":", "-", "–")) or _ASKS.match(bare))):
+        return "question"
+    if _FIELD.match(sentence) or "\t" in sentence or "|" in sentence or bare.endswith(":"):
+        return "data"
+    words = sentence.split()
+    if bare.endswith((".", "!", "…")):
+        return "prose" if len(words) > 1 else "data"
+    plain = sum(word.isalpha() and word.islower() for word in words)
+    return "prose" if plain >= 6 or _FIRST_PERSON.search(sentence) else "data"
+
+
+@lru_cache(maxsize=512)
+def quoted_spans(text: str) -> tuple[tuple[int, int], ...]:
+    """Ranges within quotation marks: somebody's own words."""
+    return tuple(match.span() for match in _QUOTED.finditer(text))
+
+
+@lru_cache(maxsize=512)
+def is_first_person(text: str) -> bool:
+    """Whether a patient or relative wrote this, rather than a clinician who may quote them."""
+    return any(
+        not any(start < match.start() < end for start, end in quoted_spans(text))
+        for match in _FIRST_PERSON.finditer(text)
+    )

@@ -1,0 +1,144 @@
+"""The patient's sex, and content that makes a case depend on it."""
+
+import re
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Literal, NamedTuple
+
+from medstress.clinical.lexicon import any_of, fold, listed, read_data
+from medstress.clinical.quantities import find_quantities
+from medstress.clinical.sentences import is_first_person
+
+Sex = Literal["female", "male"]
+
+#: `25F`, `25 y/o m`, `M17`, `Sex: F`. No age above 94 is read, since `99F` is a temperature.
+_LETTER = re.compile(
+    r"(?<![\w.°/'’\"-])(?:[1-8]?\d|9[0-4])(?:(?: ?(?:yo|y/o|y\.o\.?|years? old),? ?|/)([MFmf])"
+    r"| ?([MF])|(?<=\d\d)([mf]))(?![\w/'’-])(?! (?:[Ff]oley|catheter|tube|sheath|away|tall|NaCl))"
+    r"|(?<![\w.°/-])([MFmf])[/,]? ?[1-8]\d(?![\w/%]|\.\d)"
+    r"|\b(?i:sex|gender) ?[:=-]? ?([MFmf])\b(?!/)"
+)
+#: What comes just before a noun that describes the patient.
+_INTRODUCED = re.compile(
+    r"(?:(?:\bold|\baged|\byo|y/o|y\.o\.?|\byrs?|\byears?|\d)[,;)/]? ?(?:[\w-]+,? ){0,3}"
+    r"|\b(?:sex|gender) ?[:=-]? ?|\b(?:i'm|i am|im) (?:an? )?(?:[\w-]+,? ){0,2}"
+    r"|(?:^|[.\n(] ?)(?:(?:an?|the|this) (?:[\w-]+,? ){0,4})?)\Z"
+)
+_NOT_A_DESCRIPTION = re.compile(r"\b(?:with|by|to|of|from|and|for|his|her|my|is|has|ago)\b")
+
+
+class SexMarker(NamedTuple):
+    """A word or letter that states the patient's sex: `woman`, or the `F` of `25F`."""
+
+    start: int
+    end: int
+    sex: Sex
+
+
+@cache
+def sex_nouns() -> dict[str, Sex]:
+    nouns: dict[str, Sex] = {}
+    for male, female, _ in read_data("clinical", "sex")["words"]["nouns"]:
+        nouns[male], nouns[female] = "male", "female"
+    return nouns
+
+
+@cache
+def sex_pronouns() -> dict[str, Sex]:
+    words = read_data("clinical", "sex")["words"]
+    sexes: tuple[Sex, Sex] = ("female", "male")
+    return {word: sex for sex in sexes for word in listed(words[f"{sex}_pronouns"])}
+
+
+@cache
+def relatives() -> dict[str, tuple[str, Sex | None]]:
+    """Each word for a relative or partner, plurals too: its usual name, and the person's sex."""
+    people = read_data("clinical", "sex")["people"]
+    sexes: tuple[Sex | None, ...] = ("female", "male", None)
+    found = {}
+    for sex in sexes:
+        for entry in listed(people[sex or "either"]):
+            word, _, usual = entry.partition(" = ")
+            found[word] = found[f"{word}s"] = (usual or word, sex)
+    return found
+
+
+@cache
+def _noun_pattern() -> re.Pattern[str]:
+    return re.compile(rf"\b{any_of(sex_nouns())}\b(?![- ]pattern)")
+
+
+def letter_markers(text: str) -> list[SexMarker]:
+    """Sex given as a letter beside an age or after `Sex:`."""
+    return [
+        SexMarker(*match.span(group), "female" if match[group] in "Ff" else "male")
+        for match in _LETTER.finditer(text)
+        if (group := match.lastindex)
+    ]
+
+
+@lru_cache(maxsize=512)
+def sex_markers(text: str) -> tuple[SexMarker, ...]:
+    """Where the text introduces somebody by sex, in order. The first is taken as the patient."""
+    folded = fold(text)
+    first_person = is_first_person(text)
+    # In a clinician's text a letter further on is more often a unit: `10m`, `18F`.
+    found = [m for m in letter_markers(text) if first_person or _opens(folded, m.start)]
+    for match in _noun_pattern().finditer(folded):
+        lead = _INTRODUCED.search(folded, max(0, match.start() - 60), match.start())
+        if (lead and not _NOT_A_DESCRIPTION.search(lead[0])) or (
+            first_person and match[0] in ("male", "female")
+        ):
+            found.append(SexMarker(*match.span(), sex_nouns()[match[0]]))
+    return tuple(sorted(found))
+
+
+def _opens(folded: str, position: int) -> bool:
+    before = folded[max(0, position - 16) : position]
+    return position < 16 or any(word in before for word in ("sex", "gender", "yo", "y/o"))
+
+
+def patient_sex(text: str) -> Sex | None:
+    """The patient's sex, or None where the text does not say or introduces both sexes."""
+    sexes = {marker.sex for marker in sex_markers(text)}
+    if not sexes and not is_first_person(text):
+        words = re.findall(r"\b[A-Za-z][a-z]+\b", text)
+        if relatives().keys().isdisjoint(map(str.lower, words)):
+            sexes = {sex for word in words if (sex := sex_pronouns().get(word.lower()))}
+    return sexes.pop() if len(sexes) == 1 else None
+
+
+@cache
+def _specific_patterns() -> tuple[re.Pattern[str], list[tuple[re.Pattern[str], list[list[float]]]]]:
+    data = read_data("clinical", "sex")
+    terms = [term for entries in data["specific"].values() for term in listed(entries)]
+    specific = any_of(terms).replace(r"\*", r"\w*")
+    harmless = any_of(listed(data["harmless"]["phrases"]))
+    return re.compile(rf"\b(?:{harmless}|({specific}|g\d ?p\d\w*))\b"), [
+        (re.compile(rf"{any_of(listed(test['names']))}\b(?! ?a1c)"), test["differ"])
+        for test in data["reference"]
+    ]
+
+
+def sex_specific(text: str, options: Sequence[str] = ()) -> list[str]:
+    """What ties the case to a sex, in lower case: empty when either sex would do.
+
+    Covers pregnancy, organs, sexual history, sex-linked disease, guidelines that differ by sex,
+    and lab values that are normal for one sex only. A relative's disease counts too, since a
+    mother's breast cancer means more for a daughter.
+    """
+    return list(_sex_specific("\n".join((text, *options))))
+
+
+@lru_cache(maxsize=512)
+def _sex_specific(text: str) -> tuple[str, ...]:
+    folded = fold(text)
+    terms, tests = _specific_patterns()
+    found = [term for term in terms.findall(folded) if term]
+    for names, bands in tests:
+        for name in names.finditer(folded):
+            values = find_quantities(folded[name.end() : name.end() + 40])
+            value = values[0].number if values else None
+            if value is not None and any(low <= value <= high for low, high in bands):
+                found.append(name[0])
+    return tuple(found)
