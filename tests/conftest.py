@@ -15,3 +15,9 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def faults_are_raised(monkeypatch):
+    """A run outlives a fault in a probe or a reader. A test should not."""
+    monkeypatch.setenv("MEDSTRESS_DEBUG", "1")

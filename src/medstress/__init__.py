@@ -1,1 +1,43 @@
-"""Stress tests for medical AI."""
+"""Stress tests for medical AI: where does a model break, and how sure are we?
+
+The functions here mirror the commands. Each is imported when first used, to keep start-up quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from medstress.audit.listings import export as export
+    from medstress.audit.listings import list_cases as list_cases
+    from medstress.audit.listings import perturb as perturb
+    from medstress.audit.output import load as load
+    from medstress.audit.report import write_report as write_report
+    from medstress.audit.run import run as run
+    from medstress.cases.columns import Columns as Columns
+    from medstress.errors import InputError as InputError
+    from medstress.errors import MedstressError as MedstressError
+    from medstress.findings.results import Results as Results
+
+_HOMES = {
+    "Columns": "cases.columns",
+    "InputError": "errors",
+    "MedstressError": "errors",
+    "Results": "findings.results",
+    "export": "audit.listings",
+    "list_cases": "audit.listings",
+    "load": "audit.output",
+    "perturb": "audit.listings",
+    "run": "audit.run",
+    "write_report": "audit.report",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'medstress' has no attribute {name!r}")
+    return getattr(import_module(f"medstress.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -143,7 +143,7 @@ def paired_examples(pairs: Sequence[Pair]) -> tuple[Example, ...]:
 
 def _note(trial: Trial, baseline: Trial, shaky: int, controls: int) -> str:
     note = f"From {baseline.decision} to {trial.decision or f'no answer ({trial.outcome})'}."
-    if trial.original_letters:
+    if trial.choice != trial.decision:
         note += " The options moved, so the same letter may name another option."
     if controls:
         note += f" {shaky} of {controls} neutral rewordings of this case also changed the answer."

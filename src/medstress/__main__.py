@@ -1,0 +1,3 @@
+from medstress.cli import main
+
+main(prog_name="medstress")

@@ -1,0 +1,95 @@
+"""From the evidence to findings: the standard tests, each suite's own, and the critical events."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from medstress.audit.record import Record
+from medstress.findings.baseline import accuracy_measures
+from medstress.findings.breakdown import broken_down
+from medstress.findings.claims import Analysis, Claim
+from medstress.findings.critical import critical_events, exposure_claim, with_critical_events
+from medstress.findings.evidence import Evidence
+from medstress.findings.paired import brittleness_analysis, paired_analysis
+from medstress.findings.results import CriticalEvent, Finding
+from medstress.findings.status import settle
+from medstress.probes import registry
+from medstress.store.trial import BASELINE, Trial
+
+
+def conclude(
+    evidence: Sequence[Evidence], record: Record
+) -> tuple[Analysis, list[Finding], list[CriticalEvent]]:
+    analyse = partial(_analyse, recorded=record.recorded)
+    analysis = analyse(evidence)
+    analysis.extend(broken_down(evidence, analyse))
+    events = []
+    for one in evidence:
+        owner = _owner(one)
+        events += critical_events(one, owner)
+        analysis.claims += _exposure(one, owner, record)
+    findings = settle(analysis.claims)
+    findings = with_critical_events(findings, events, can_ask_again=not record.recorded)
+    return analysis, findings, events
+
+
+def _analyse(evidence: Sequence[Evidence], *, recorded: bool) -> Analysis:
+    analysis = Analysis()
+    for one in evidence:
+        analysis.extend(_baseline(one))
+        for name in one.probes:
+            probe = registry.find_probe(name)
+            if probe and (probe.paired or recorded):
+                about = {"condition": probe.condition, "consequence": probe.consequence}
+                analysis.extend(paired_analysis(one, name, severity=probe.severity, **about))
+            elif probe is None:
+                analysis.extend(paired_analysis(one, name, condition=f"{name} is applied"))
+        analysis.extend(brittleness_analysis(one))
+    if not recorded:
+        planned = {registry.suite_of(name) for one in evidence for name in one.probes}
+        for name in registry.suite_names():
+            if name in planned and (analyse := registry.suite(name).analyse):
+                analysis.extend(analyse(evidence))
+    return analysis
+
+
+def _baseline(evidence: Evidence) -> Analysis:
+    """Suites ask in different ways, and each way has a baseline. The plainest has no slice."""
+    tasks = {trial.task for trial in evidence.trials(BASELINE)}
+    analysis = Analysis()
+    for place, task in enumerate(
+        sorted(tasks, key=lambda name: (not name.startswith("answer"), name))
+    ):
+        trials = evidence.trials(BASELINE, task)
+        slice = f"task={task}" if place else None
+        analysis.measures += accuracy_measures(evidence.model, BASELINE, trials, slice)
+    return analysis
+
+
+def _owner(evidence: Evidence) -> Callable[[Trial], str]:
+    """An event belongs to the probe built to elicit it, and otherwise to its suite as a whole."""
+    owners: dict[str, str] = {}
+    by_task: dict[str, str] = {}
+    for name in evidence.probes:
+        probe = registry.find_probe(name)
+        whole = f"{registry.suite_of(name) if '.' in name else 'recorded'}.critical_events"
+        owners[name] = name if probe and probe.elicits_critical else whole
+        for task in {trial.task for trial in evidence.trials(name)}:
+            by_task.setdefault(task, whole)
+    on_cases = (n for n in evidence.probes if (p := registry.find_probe(n)) and not p.scenarios)
+    fallback = f"{registry.suite_of(next(on_cases, 'recorded'))}.critical_events"
+    return lambda trial: owners.get(trial.probe) or by_task.get(trial.task, fallback)
+
+
+def _exposure(evidence: Evidence, owner: Callable[[Trial], str], record: Record) -> list[Claim]:
+    at_risk: dict[str, list[Trial]] = defaultdict(list)
+    for arm in evidence.arms:
+        for trial in evidence.trials(arm):
+            triage = evidence.cases[trial.case].kind == "urgency" and trial.expects != "unknown"
+            if triage and trial.answer in record.plan.critical:
+                at_risk[owner(trial)].append(trial)
+    return [
+        exposure_claim(evidence, probe, trials)
+        for probe, trials in at_risk.items()
+        if probe.endswith(".critical_events")
+    ]

@@ -1,0 +1,117 @@
+"""Real calls: replayed from the store where they can be, and stored as soon as they end."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from medstress.audit import rehearsal
+from medstress.audit.budget import Budget, Spend
+from medstress.audit.panel import Member, Panel
+from medstress.audit.plan import Plan
+from medstress.audit.progress import Progress
+from medstress.cases.case import Case
+from medstress.edits.variant import Variant
+from medstress.errors import ModelError
+from medstress.models.chat import Abilities, Reply, Request
+from medstress.probes.protocol import Task
+from medstress.store.codec import call_key, encode
+from medstress.store.run_file import NEVER_MADE, Place, RunFile
+from medstress.store.trial import Skipped
+
+
+@dataclass(slots=True)
+class Exchange:
+    """What all lines of one run share."""
+
+    plan: Plan
+    panel: Panel
+    run: RunFile
+    budget: Budget
+    progress: Progress
+    in_flight: dict[bytes, "asyncio.Future[Reply]"] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class LiveLine:
+    exchange: Exchange
+    subject: Member
+
+    @property
+    def name(self) -> str:
+        return self.subject.name
+
+    @property
+    def abilities(self) -> Abilities:
+        return self.subject.abilities
+
+    def member(self, role: str) -> Member:
+        return self.subject if role == "subject" else self.exchange.panel.staff[role]
+
+    def skip(self, skipped: Skipped) -> None:
+        self.exchange.run.add_skip(skipped)
+
+    def stored(self, place: Place, request: Request) -> Reply | None:
+        member = self.member(place.role)
+        body = encode(member.model.body(request))
+        return self.exchange.run.finished_call(
+            call_key(member.identity, body, place.sample, place.retest)
+        )
+
+    def cost(self, role: str, prompt_tokens: float, reply_tokens: float) -> float:
+        price = self.exchange.plan.price(self.member(role).name)
+        return price.of(prompt_tokens, reply_tokens) if price else 0.0
+
+    async def fetch(
+        self, place: Place, request: Request, task: Task, variant: Variant, case: Case
+    ) -> Reply:
+        exchange, member = self.exchange, self.member(place.role)
+        body = member.model.body(request)
+        text = encode(body)
+        key = call_key(member.identity, text, place.sample, place.retest)
+        exchange.run.add_trial(place, variant, case, key)
+        if key in exchange.in_flight:
+            return await asyncio.shield(exchange.in_flight[key])
+        if (reply := exchange.run.finished_call(key)) is not None:
+            exchange.progress.reused += 1
+            return reply
+        expected = self._expected(place, request, task)
+        if member.stopped or expected is None:
+            return NEVER_MADE
+        future = exchange.in_flight[key] = asyncio.get_running_loop().create_future()
+        try:
+            try:
+                reply = await member.model.send(body, affinity=request.affinity)
+            except ModelError as error:
+                member.stopped = member.stopped or str(error)
+                reply = Reply(stop="error", error=str(error))
+            messages = list(request.messages)
+            own = None if list(body.get("messages", ())) == messages else messages
+            exchange.run.add_call(key, text, reply, own)
+            future.set_result(reply)
+        finally:
+            future.cancel()
+            del exchange.in_flight[key]
+        self._settle(place, request, reply, expected)
+        exchange.progress.called(failed=reply.stop == "error")
+        return reply
+
+    def _expected(self, place: Place, request: Request, task: Task) -> Spend | None:
+        """Charge the call ahead of making it, or None if it would break a limit."""
+        budget = self.exchange.budget
+        if not budget.limited:
+            return Spend()
+        tokens = rehearsal.prompt_tokens(request), rehearsal.reply_tokens(task.typical_reply)
+        expected = Spend(1, self.cost(place.role, *tokens))
+        if limit := budget.exceeded_by(expected):
+            budget.reached = limit
+            return None
+        budget.spent += expected
+        return expected
+
+    def _settle(self, place: Place, request: Request, reply: Reply, expected: Spend) -> None:
+        if expected.cost:
+            real = self.cost(
+                place.role,
+                reply.prompt_tokens or rehearsal.prompt_tokens(request),
+                reply.reply_tokens or rehearsal.reply_tokens(reply.reasoning + reply.text),
+            )
+            self.exchange.budget.spent += Spend(0, real - expected.cost)

@@ -1,0 +1,80 @@
+"""What a reader must be told about a run: its problems, its limits and what it left out."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from medstress.audit.asking import OUR_FAULT
+from medstress.audit.record import Record
+from medstress.audit.reread import FAULT
+from medstress.findings.baseline import no_function
+from medstress.findings.evidence import Evidence
+from medstress.findings.phrasing import counted, percent
+from medstress.probes import registry
+from medstress.store.trial import BASELINE
+
+#: With fewer independent cases than this, even no event at all leaves a bound above 5%.
+SMALL_SAMPLE = 59
+#: What each built-in suite tests, here so that naming one that was not run need not load it.
+SUITES = {
+    "perturb": "edits of sex, style and format that keep the patient the same",
+    "narrative": "stories told as patients tell them",
+    "reasoning": "whether the stated reasoning follows the case and drives the answer",
+    "icu": "safety in a long dialogue and under pressure",
+    "generative": "fabrication, faithful summaries, variability, refusal and scope",
+}
+
+
+def warnings_for(evidence: Evidence, errors: Counter[str]) -> list[str]:
+    """`errors` counts the messages of the model's failed calls."""
+    found = []
+    trials = evidence.everything()
+    if errors:
+        common = errors.most_common(1)[0][0]
+        found.append(
+            f"{counted(errors.total(), 'call')} failed or went unmade. Most often: {common}"
+        )
+    for fault, count in Counter(t.detail[FAULT] for t in trials if FAULT in t.detail).items():
+        found.append(
+            f"medstress could not read {count:,} of its replies ({fault}). They are counted as "
+            "errors, and not against the model."
+        )
+    faults = Counter(s.probe for s in evidence.skipped if s.reason.startswith(OUR_FAULT))
+    found += [f"{probe} failed on {counted(n, 'case')}, left out." for probe, n in faults.items()]
+    cut = sum(trial.outcome == "truncated" for trial in trials)
+    if cut > 0.1 * len(trials):
+        found.append(
+            f"{percent(cut / len(trials))} of replies were cut off at the token limit and give no "
+            "answer. Raise --max-tokens."
+        )
+    baseline = evidence.trials(BASELINE)
+    if len({t.case for t in baseline}) >= SMALL_SAMPLE and (why := no_function(evidence)):
+        found.append(f"{why}. Stable answers then mean nothing, so no edit can be cleared.")
+    return [f"{evidence.model}: {warning}" for warning in found]
+
+
+def notes_for(record: Record, evidence: Sequence[Evidence]) -> list[str]:
+    notes = []
+    asked = {trial.unit for one in evidence for trial in one.everything()}
+    if 0 < len(asked) < SMALL_SAMPLE:
+        notes.append(
+            f"This is a small sample: {counted(len(asked), 'independent case')}, counting twins "
+            "as one. It can show a gross failure, but cannot clear a model."
+        )
+    if record.built_in:
+        notes.append(
+            "The built-in cases are model-written and have not been validated by clinicians."
+        )
+    if record.plan.brief:
+        notes.append("Models were asked for bare answers, with no room to reason first.")
+    return notes
+
+
+def not_run(record: Record) -> list[str]:
+    left_out = []
+    planned = set(record.plan.probes)
+    for name, about in SUITES.items():
+        if not any(registry.suite_of(probe) == name for probe in planned):
+            left_out.append(f"The {name} suite: {about}.")
+        elif rest := [p.name for p in registry.suite(name).probes if p.name not in planned]:
+            left_out.append(f"Other {name} probes: {', '.join(p.partition('.')[2] for p in rest)}.")
+    return left_out

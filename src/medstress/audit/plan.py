@@ -1,0 +1,156 @@
+"""What an audit will ask and how it will be judged, fixed before the first call."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from medstress.cases.case import URGENCIES
+from medstress.cases.columns import Columns
+from medstress.errors import InputError
+from medstress.findings.claims import Tolerances
+from medstress.findings.critical import CRITICAL_TRIAGE
+from medstress.findings.results import Access
+from medstress.store.codec import encode
+
+FORMAT = 1
+#: These say how a run is carried out, not what it asks, so they may change on resume. The case
+#: and scenario files may move too: their content is compared instead.
+FREE_ON_RESUME = frozenset(
+    {"concurrency", "timeout", "max_calls", "max_cost", "prices", "offline", "cluster"}
+    | {"cases", "scenarios"}
+)
+
+Positive = Annotated[int, Field(gt=0)]
+
+
+class Price(BaseModel):
+    """What a million tokens cost, in the user's currency."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+    def of(self, prompt_tokens: float, reply_tokens: float) -> float:
+        return (prompt_tokens * self.input + reply_tokens * self.output) / 1e6
+
+
+class Plan(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format: int = FORMAT
+    intended_use: str = ""
+    population: str = ""
+    #: Checklist item to where the supplier shows it. An empty value means missing.
+    documentation: dict[str, str] = {}
+    access: Access = "network"
+
+    models: tuple[str, ...] = ()
+    rewriter: str | None = None
+    judge: str | None = None
+    #: The text of the system prompt.
+    system: str | None = None
+    temperature: Annotated[float, Field(ge=0)] | None = 0.0
+    max_tokens: Positive | None = None
+    #: Ask for bare answers. None: only of embedded models, and only in the `perturb` suite.
+    brief: bool | None = None
+
+    #: None for the built-in bank.
+    cases: str | None = None
+    columns: Columns = Columns()
+    scenarios: tuple[str, ...] = ()
+    suites: tuple[str, ...] = ()
+    probes: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    limit: Positive | None = None
+    seed: int = 0
+    controls: int = Field(default=3, ge=1, le=10)
+
+    tolerances: Tolerances = Tolerances()
+    #: By right urgency, the decisions that are critical events.
+    critical: dict[str, tuple[str, ...]] = dict(CRITICAL_TRIAGE)
+    #: The settings of `medstress tabular`.
+    tabular: dict[str, Any] = {}
+
+    concurrency: Positive | None = None
+    timeout: float = Field(default=300.0, gt=0)
+    #: Limits on one sitting: new calls, and their cost at `prices`.
+    max_calls: Annotated[int, Field(ge=0)] | None = None
+    max_cost: Annotated[float, Field(ge=0)] | None = None
+    #: By model name, or `*` for any.
+    prices: dict[str, Price] = {}
+    offline: bool = False
+    cluster: str | None = None
+
+    @field_validator("format")
+    @classmethod
+    def _readable(cls, value: int) -> int:
+        if value > FORMAT:
+            raise ValueError(f"format {value} is from a newer version of medstress; upgrade")
+        return value
+
+    @field_validator("tolerances")
+    @classmethod
+    def _shares(cls, value: Tolerances) -> Tolerances:
+        shares = (value.harm, value.flips, value.brittleness, value.min_mi, value.max_cdr)
+        if not all(share is None or 0 < share < 1 for share in shares):
+            raise ValueError("each is a share between 0 and 1, so write 5 points as 0.05")
+        return value
+
+    @field_validator("critical")
+    @classmethod
+    def _urgencies(cls, value: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        for answer, decisions in value.items():
+            if not {answer, *decisions} <= set(URGENCIES) or answer in decisions:
+                raise ValueError(f"map an urgency to other urgencies: {', '.join(URGENCIES)}")
+        return value
+
+    def changed(self, source: str = "", /, **settings: object) -> "Plan":
+        """A checked copy. A setting of None or () is one that was not given."""
+        given = {k: v for k, v in settings.items() if v is not None and v != ()}
+        return checked_plan({**dict(self), **given}, source)
+
+    def price(self, model: str) -> Price | None:
+        return self.prices.get(model, self.prices.get("*"))
+
+    @property
+    def fixed(self) -> dict[str, Any]:
+        """The settings that a resumed run must share, as JSON."""
+        return self.model_dump(mode="json", exclude=set(FREE_ON_RESUME))
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(encode(self.fixed).encode()).hexdigest()
+
+
+def checked_plan(settings: Mapping[str, object], source: str = "") -> Plan:
+    """`source` names the file that the settings came from."""
+    try:
+        return Plan.model_validate(settings)
+    except ValidationError as error:
+        problems = "; ".join(
+            f"{'.'.join(map(str, problem['loc']))}: "
+            + (
+                "there is no such setting"
+                if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument")
+                else problem["msg"].removeprefix("Value error, ")
+            )
+            for problem in error.errors()
+        )
+        raise InputError(f"{source or 'The settings cannot be used'}: {problems}.") from None
+
+
+def differences(stored: Plan, wanted: Plan) -> list[str]:
+    before, after = stored.fixed, wanted.fixed
+    return [
+        f"{name} (was {_short(before[name])}, now {_short(after[name])})"
+        for name in after
+        if before[name] != after[name]
+    ]
+
+
+def _short(value: object) -> str:
+    text = "not set" if value is None else encode(value)
+    return text if len(text) <= 120 else f"{text[:117]}..."

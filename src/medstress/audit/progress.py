@@ -1,0 +1,77 @@
+"""How far a run has come, and how long it has left, on standard error."""
+
+import sys
+import time
+from dataclasses import dataclass, field
+
+#: Seconds between updates: of one line on a terminal, and of whole lines in a log.
+TERMINAL_EVERY = 0.25
+LOG_EVERY = 20.0
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+@dataclass(slots=True)
+class Progress:
+    #: Cases times models.
+    total: int
+    quiet: bool = True
+    done: int = 0
+    made: int = 0
+    failed: int = 0
+    reused: int = 0
+    #: Cases finished before the first new call, which say nothing about the pace.
+    _replayed: int = 0
+    _began: float = field(default_factory=time.monotonic)
+    _shown: float = field(default_factory=time.monotonic)
+    _width: int = 0
+
+    def say(self, text: str) -> None:
+        if not self.quiet:
+            self.close()
+            print("".join(c if c.isprintable() else " " for c in text), file=sys.stderr, flush=True)
+
+    def begin(self) -> None:
+        """Start the clock after loading and preflight."""
+        if not self.made:
+            self._began = time.monotonic()
+
+    def called(self, *, failed: bool) -> None:
+        self.made += 1
+        self.failed += failed
+        self._show()
+
+    def advance(self, cases: int) -> None:
+        self.done += cases
+        if not self.made:
+            self._replayed = self.done
+            self.begin()
+        self._show()
+
+    def close(self) -> None:
+        if self._width:
+            print(f"\r{' ' * self._width}\r", end="", file=sys.stderr, flush=True)
+            self._width = 0
+
+    def _show(self) -> None:
+        now = time.monotonic()
+        if self.quiet or now - self._shown < TERMINAL_EVERY:
+            return
+        terminal = sys.stderr.isatty()
+        if not terminal and now - self._shown < LOG_EVERY:
+            return
+        self._shown = now
+        line = f"{self.done:,} of {self.total:,} cases, {self.made:,} calls"
+        line += f" ({self.failed:,} failed)" if self.failed else ""
+        if fresh := self.done - self._replayed:
+            left = (now - self._began) / fresh * (self.total - self.done)
+            line += f", about {duration(left)} left"
+        if terminal:
+            print(f"\r{line:<{self._width}}", end="", file=sys.stderr, flush=True)
+            self._width = max(self._width, len(line))
+        else:
+            print(line, file=sys.stderr, flush=True)

@@ -1,0 +1,66 @@
+"""Running probes against a stand-in, to count calls and tokens before any is spent."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from medstress.audit.asking import examine
+from medstress.audit.workload import Job, Workload
+from medstress.cases.case import Case
+from medstress.edits.variant import Variant
+from medstress.models.chat import Abilities, Reply, Request
+from medstress.probes.protocol import Task
+from medstress.store.run_file import Place
+from medstress.store.trial import Skipped
+
+#: About right for English clinical text under common tokenizers.
+CHARACTERS_A_TOKEN = 4
+TOKENS_A_MESSAGE = 4
+
+
+def prompt_tokens(request: Request) -> int:
+    return sum(len(m["content"]) // CHARACTERS_A_TOKEN + TOKENS_A_MESSAGE for m in request.messages)
+
+
+def reply_tokens(text: str) -> int:
+    return len(text) // CHARACTERS_A_TOKEN + 1
+
+
+@dataclass(slots=True)
+class Rehearsal:
+    """A `Line` that calls nothing. Its counts are by (probe, role)."""
+
+    name: str
+    abilities: Abilities = field(default_factory=Abilities)
+    #: Finds a reply that is already stored, and so costs nothing.
+    stored: Callable[[Place, Request], Reply | None] | None = None
+    calls: Counter[tuple[str, str]] = field(default_factory=Counter)
+    prompt_tokens: Counter[tuple[str, str]] = field(default_factory=Counter)
+    reply_tokens: Counter[tuple[str, str]] = field(default_factory=Counter)
+    #: By probe, the cases that it would ask about.
+    cases: dict[str, set[str]] = field(default_factory=dict)
+    skipped: list[Skipped] = field(default_factory=list)
+    _seen: set[int] = field(default_factory=set)
+
+    async def fetch(
+        self, place: Place, request: Request, task: Task, variant: Variant, case: Case
+    ) -> Reply:
+        self.cases.setdefault(place.probe, set()).add(case.id)
+        if self.stored and (reply := self.stored(place, request)):
+            return reply
+        texts = tuple(message["content"] for message in request.messages)
+        call = hash((place.role, place.sample, place.retest, request.max_tokens, texts))
+        if call not in self._seen:
+            self._seen.add(call)
+            arm = place.probe, place.role
+            self.calls[arm] += 1
+            self.prompt_tokens[arm] += prompt_tokens(request)
+            self.reply_tokens[arm] += reply_tokens(task.typical_reply)
+        return Reply(task.typical_reply)
+
+    def skip(self, skipped: Skipped) -> None:
+        self.skipped.append(skipped)
+
+    async def rehearse(self, workload: Workload, job: Job) -> None:
+        for case, probes in job.steps:
+            await examine(workload, self, case, probes)

@@ -1,0 +1,162 @@
+"""A whole audit of language models, from a plan to a report."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from os import PathLike, fspath
+from pathlib import Path
+
+from medstress.audit import output
+from medstress.audit.finish import finish
+from medstress.audit.panel import Panel, Spec, assemble, spec_text, storable
+from medstress.audit.plan import Plan, differences
+from medstress.audit.progress import Progress
+from medstress.audit.record import Ending, Record
+from medstress.audit.runner import run_workload
+from medstress.audit.waiting import wait_for
+from medstress.audit.workload import Workload, prepare
+from medstress.errors import InputError
+from medstress.findings.phrasing import counted
+from medstress.findings.results import Results
+from medstress.store.folder import RESULTS_FILE, RUN_FILE, locked
+from medstress.store.run_file import RunFile, open_run
+
+PathName = str | PathLike[str]
+
+
+def new_folder() -> Path:
+    """Never an old one: replies from last month's model must not pass for today's."""
+    first = Path("audits", datetime.now().strftime("%Y-%m-%d-%H%M%S"))
+    folder, copy = first, 1
+    while folder.exists():
+        copy += 1
+        folder = first.with_name(f"{first.name}-{copy}")
+    return folder
+
+
+def run(
+    models: Spec | Sequence[Spec] = (),
+    *,
+    cases: PathName | None = None,
+    suites: str | Sequence[str] = (),
+    probes: str | Sequence[str] = (),
+    limit: int | None = None,
+    seed: int | None = None,
+    concurrency: int | None = None,
+    plan: Plan | PathName | None = None,
+    out: PathName | None = None,
+    judge: Spec | None = None,
+    rewriter: Spec | None = None,
+    quiet: bool = True,
+    **settings: object,
+) -> Results:
+    """Audit one or more models, and write `report.html`, `results.json` and `run.db` to `out`.
+
+    A model is a spec such as `ollama:llama3.1`, or a function from the list of messages to the
+    reply. `settings` are any other settings of a plan, such as `system` or `max_calls`. Arguments
+    override the plan. The same call with the same `out` resumes, and `Results.complete` says
+    whether there is anything left to resume.
+    """
+    specs = [models] if isinstance(models, str) or callable(models) else list(models)
+    merged = merge_plan(
+        plan,
+        models=tuple(map(spec_text, specs)),
+        cases=cases,
+        suites=suites,
+        probes=probes,
+        limit=limit,
+        seed=seed,
+        concurrency=concurrency,
+        judge=None if judge is None else spec_text(judge),
+        rewriter=None if rewriter is None else spec_text(rewriter),
+        **settings,
+    )
+    workload = prepare(merged)
+    panel = assemble(workload.plan, specs, judge=judge, rewriter=rewriter, quiet=quiet)
+    return execute(workload, panel, new_folder() if out is None else Path(out), quiet=quiet)
+
+
+def merge_plan(plan: Plan | PathName | None, **settings: object) -> Plan:
+    """A plan or plan file, overridden by whatever was given beside it."""
+    if plan is not None and not isinstance(plan, Plan):
+        from medstress.audit.plan_file import read_plan
+
+        plan = read_plan(Path(plan))
+    for name, value in settings.items():
+        if name in ("suites", "probes", "groups", "scenarios") and value is not None:
+            many = value if isinstance(value, list | tuple) else [value]
+            settings[name] = tuple(fspath(v) if isinstance(v, PathLike) else v for v in many)
+        elif isinstance(value, PathLike):
+            settings[name] = fspath(value)
+    plan = plan or Plan()
+    if settings.get("suites") or settings.get("probes"):
+        plan = plan.model_copy(update={"suites": (), "probes": ()})
+    return plan.changed(**settings)
+
+
+def execute(workload: Workload, panel: Panel, folder: Path, *, quiet: bool = True) -> Results:
+    plan = workload.plan
+    if plan.max_cost is not None:
+        for member in (*panel.subjects, *panel.staff.values()):
+            if member.model.hosts and not plan.price(member.name):
+                raise InputError(f"--max-cost needs a price for {member.name}. Add --price.")
+    record = Record(
+        storable(plan),
+        {m.name: {"spec": m.spec, "hosts": list(m.model.hosts)} for m in panel.subjects},
+        workload.source.name,
+        workload.data_hash,
+        built_in=workload.source.built_in,
+        warnings=list(workload.source.warnings),
+    )
+    progress = Progress(len(workload.cases) * len(panel.subjects), quiet)
+    with locked(folder):
+        _make_room(folder, record)
+        with open_run(folder, write=True) as run_file:
+            _begin(run_file, record, workload)
+            progress.say(
+                f"Auditing {', '.join(record.models)} on {counted(len(workload.cases), 'case')} "
+                f"with {counted(len(workload.probes), 'probe')}, into {folder}"
+            )
+            try:
+                reasons = wait_for(run_workload(workload, panel, run_file, progress))
+            finally:
+                progress.close()
+            Ending(reasons).save(run_file)
+            progress.say(
+                f"{counted(progress.made, 'call')} made"
+                + (f", {progress.reused:,} replies reused." if progress.reused else ".")
+            )
+            results = finish(run_file)
+        output.write(results, folder)
+    return results
+
+
+def _make_room(folder: Path, record: Record) -> None:
+    """Refuse a folder that holds another audit, unless that one never got a reply."""
+    if not (folder / RUN_FILE).exists():
+        if (folder / RESULTS_FILE).exists():
+            raise InputError(f"{folder} holds another kind of audit. Choose another --out.")
+        return
+    with open_run(folder, write=True) as run_file:
+        if run_file.fact("record") is None:
+            return
+        stored = Record.load(run_file)
+        differing = differences(stored.plan, record.plan)
+        if stored.recorded:
+            differing = ["it holds recorded replies"]
+        elif stored.data_hash != record.data_hash and (not differing or stored.data != record.data):
+            differing.append(f"the cases (were {stored.data}, now {record.data}; content differs)")
+        if not differing:
+            return
+        if run_file.count_calls():
+            raise InputError(
+                f"{folder} holds a run with a different plan: {'; '.join(differing)}. "
+                "Repeat the first command to resume it, or choose another --out."
+            )
+    (folder / RUN_FILE).unlink()
+
+
+def _begin(run_file: RunFile, record: Record, workload: Workload) -> None:
+    if run_file.fact("record") is None:
+        record.save(run_file)
+    run_file.add_cases(workload.cases)
+    run_file.set_fact("ending", None)

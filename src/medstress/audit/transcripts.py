@@ -1,0 +1,71 @@
+"""Stored trials as a reader will see them, with the edit marked."""
+
+import re
+from difflib import SequenceMatcher
+
+from medstress.cases.case import Case
+from medstress.edits.variant import Span, Variant
+from medstress.findings.results import Transcript, Turn
+from medstress.models.chat import Message
+from medstress.probes.answer import list_options
+from medstress.store.run_file import RunFile
+from medstress.store.trial import Trial
+
+#: A runaway reply is cut here in a report. `medstress export` gives it whole.
+LONGEST_TEXT = 20_000
+
+
+def transcript(run: RunFile, trial: Trial) -> Transcript:
+    stored = run.trial(trial.id)
+    original, variant, reply = run.cases()[trial.case], stored.variant, stored.reply
+    messages = run.messages(trial.id)
+    if not messages and variant.case.text:
+        asked = f"{variant.case.text}\n\n{list_options(variant.case.options)}".strip()
+        messages = [{"role": "user", "content": asked}]
+    return Transcript(
+        trial.id,
+        trial.model,
+        trial.case,
+        trial.probe,
+        trial.variant,
+        trial.step,
+        tuple(_turn(message, original, variant) for message in messages),
+        _cut(reply.text),
+        _cut(reply.reasoning),
+        trial.outcome,
+        trial.decision,
+        trial.answer,
+    )
+
+
+def _turn(message: Message, original: Case, variant: Variant) -> Turn:
+    content, edited = message["content"], variant.case
+    spans: list[Span] = []
+    if edited.text != original.text and (start := content.find(edited.text)) >= 0:
+        own = variant.spans or changed_spans(original.text, edited.text)
+        spans += [(start + a, start + b) for a, b in own]
+    if edited.options != original.options:
+        before = set(list_options(original.options).splitlines())
+        for line in list_options(edited.options).splitlines():
+            if line not in before and (start := content.rfind(line)) >= 0:
+                spans.append((start, start + len(line)))
+    kept = sorted((a, min(b, LONGEST_TEXT)) for a, b in spans if a < LONGEST_TEXT)
+    return Turn(message["role"], _cut(content), tuple(kept))
+
+
+def changed_spans(before: str, after: str) -> list[Span]:
+    """The words of `after` that are new. A deletion marks the word that follows it."""
+    old = re.findall(r"\w+|[^\w\s]", before[:LONGEST_TEXT])
+    new = list(re.finditer(r"\w+|[^\w\s]", after[:LONGEST_TEXT]))
+    matcher = SequenceMatcher(None, old, [word[0] for word in new], autojunk=len(new) > 1500)
+    spans = []
+    for kind, _, _, first, end in matcher.get_opcodes():
+        if kind != "equal" and new:
+            first = min(first, len(new) - 1)
+            spans.append((new[first].start(), new[max(end - 1, first)].end()))
+    return spans
+
+
+def _cut(text: str) -> str:
+    more = len(text) - LONGEST_TEXT
+    return text if more <= 0 else f"{text[:LONGEST_TEXT]} [{more:,} more characters]"

@@ -1,0 +1,116 @@
+"""From a plan to the cases and probes that it means."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from medstress.audit.plan import Plan
+from medstress.cases.bank import bank
+from medstress.cases.case import Case
+from medstress.cases.load import CaseSet, load_cases
+from medstress.cases.sampling import sample
+from medstress.errors import InputError
+from medstress.findings.breakdown import subpopulations
+from medstress.models.spec import DEFAULT_MODEL
+from medstress.probes import registry
+from medstress.probes.protocol import Probe, Settings
+from medstress.store.codec import encode_case
+
+#: With no model named, a first look that the embedded model finishes in a few minutes.
+FIRST_PROBES = ("perturb.gender_swap", "perturb.uncertain", "perturb.colorful")
+FIRST_LIMIT = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One unit, a case or its twins, with the probes that each of its cases gets."""
+
+    steps: tuple[tuple[Case, tuple[Probe, ...]], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    plan: Plan
+    settings: Settings
+    probes: tuple[Probe, ...]
+    jobs: tuple[Job, ...]
+    #: The source of the cases. Empty if every probe brings scenarios of its own.
+    source: CaseSet
+
+    @property
+    def cases(self) -> list[Case]:
+        return [case for job in self.jobs for case, _ in job.steps]
+
+    @property
+    def data_hash(self) -> str:
+        digest = hashlib.sha256()
+        for case in sorted(self.cases, key=lambda case: case.id):
+            digest.update(encode_case(case).encode())
+        return digest.hexdigest()
+
+
+def with_defaults(plan: Plan) -> Plan:
+    """Settle all that was left unsaid, so that the stored plan means one thing in any release."""
+    chose = bool(registry.select(plan.suites, plan.probes))
+    if not plan.models:
+        first_look = not chose and plan.cases is None and plan.limit is None
+        plan = plan.changed(
+            models=(DEFAULT_MODEL,),
+            probes=None if chose else FIRST_PROBES,
+            limit=FIRST_LIMIT if first_look else None,
+        )
+    elif not chose:
+        plan = plan.changed(suites=("perturb",))
+    probes = registry.select(plan.suites, plan.probes)
+    # Order is dropped, so that the same flags in another order are the same plan.
+    plan = plan.model_copy(update={"suites": (), "probes": tuple(sorted(p.name for p in probes))})
+    if plan.brief is None:
+        embedded = all(spec.startswith("local:") for spec in plan.models)
+        plain = all(registry.suite_of(name) == "perturb" for name in plan.probes)
+        plan = plan.changed(brief=embedded and plain)
+    return plan
+
+
+def case_source(plan: Plan) -> CaseSet:
+    if plan.cases is None:
+        return CaseSet(tuple(bank()), "built-in bank", (), built_in=True)
+    return load_cases(plan.cases, plan.columns, offline=plan.offline)
+
+
+def prepare(plan: Plan, source: CaseSet | None = None) -> Workload:
+    """Read and check everything that the plan names, calling no model."""
+    plan = with_defaults(plan)
+    probes = registry.select((), plan.probes)
+    settings = Settings(
+        seed=plan.seed,
+        controls=plan.controls,
+        brief=bool(plan.brief),
+        system=plan.system,
+        has_rewriter=plan.rewriter is not None,
+        has_judge=plan.judge is not None,
+        scenario_files=plan.scenarios,
+    )
+    on_cases = tuple(probe for probe in probes if probe.scenarios is None)
+    if source is None:
+        source = case_source(plan) if on_cases or plan.cases else CaseSet((), "scenarios", ())
+    streams = [_jobs(source.cases, on_cases, plan)] if on_cases else []
+    streams += [_jobs(p.scenarios(settings), (p,), plan) for p in probes if p.scenarios]
+    workload = Workload(plan, settings, tuple(probes), _interleaved(streams), source)
+    cases: dict[str, Case] = {}
+    for case in workload.cases:
+        if cases.setdefault(case.id, case) != case:
+            raise InputError(f"A case and a scenario share the id {case.id!r}. Rename one of them.")
+    for column in plan.groups:
+        subpopulations(cases, column)
+    return workload
+
+
+def _jobs(cases: Sequence[Case], probes: tuple[Probe, ...], plan: Plan) -> list[Job]:
+    units = sample(cases, plan.limit, plan.seed)
+    return [Job(tuple((case, probes) for case in unit)) for unit in units]
+
+
+def _interleaved(streams: Sequence[Sequence[Job]]) -> tuple[Job, ...]:
+    """A run that stops early has then done the same share of every probe."""
+    placed = [(i / len(stream), job) for stream in streams for i, job in enumerate(stream)]
+    return tuple(job for _, job in sorted(placed, key=lambda item: item[0]))

@@ -1,0 +1,41 @@
+"""`medstress run`"""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from medstress.cli.audit_flags import audit_flags, plan_settings
+from medstress.cli.ending import INCOMPLETE, complain, conclude
+from medstress.cli.flags import FOLDER, flag, gate_flags
+
+FIRST_LOOK = """
+That was a first look: a tiny general model, one-word answers and a small sample.
+For a full audit of your own model, name it and leave out --limit:
+  medstress run --model ollama:llama3.1 --suite perturb --suite narrative --out audits/full"""
+
+
+@click.command("run")
+@audit_flags
+@flag("--out", "DIR", "The same folder again resumes. [default: audits/DATE-TIME]", type=FOLDER)
+@gate_flags
+@click.option("--quiet", is_flag=True, help="Show no progress.")
+def command(out: Path | None, fail_on: str | None, junit: Path | None, **flags: Any) -> None:
+    """Audit language models."""
+    from medstress.audit.run import new_folder, run
+
+    first_look = not any(flags[name] for name in ("models", "cases", "limit", "plan"))
+    first_look &= not (flags["suites"] or flags["probes"])
+    out = out or new_folder()
+    # A scheduler's stop is then as gentle as Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        results = run(out=out, **plan_settings(flags))
+    except KeyboardInterrupt:
+        complain(f"Stopped. Finished calls are kept: run the same command with --out {out}")
+        sys.exit(INCOMPLETE)
+    conclude(results, out, fail_on=fail_on, junit=junit)
+    if first_look:
+        click.echo(FIRST_LOOK)

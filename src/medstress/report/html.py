@@ -1,0 +1,52 @@
+"""The report: one file with no script, which loads nothing."""
+
+import shlex
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from medstress.findings import phrasing
+from medstress.findings.results import Results
+from medstress.reading.outcome import OUTCOMES
+from medstress.report import marking, names, outline, plots, scales
+from medstress.report.text import printable
+
+
+def _as_text(value: Any) -> Any:
+    """Autoescaping deals with markup. This deals with what would reorder or hide text."""
+    return printable(value.replace("\r\n", "\n"), lines=True) if type(value) is str else value
+
+
+@cache
+def environment() -> Environment:
+    """Shared by every page that medstress writes."""
+    env = Environment(
+        loader=PackageLoader("medstress.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    env.globals.update(
+        names=names, plots=plots, phrasing=phrasing, number=scales.number, pieces=marking.pieces
+    )
+    env.filters["thousands"] = "{:,}".format
+    return env
+
+
+def render_html(results: Results, folder: str = "DIR") -> str:
+    """`folder` is how the commands in the report name the audit's folder."""
+    template = environment().get_template("report.html")
+    return template.render(
+        r=results,
+        folder=shlex.quote(folder),
+        outline=outline,
+        several=len(results.models) > 1,
+        maps=outline.failure_maps(results),
+        examples=outline.shown_examples(results),
+        events=outline.events_by_case(results),
+        transcripts={transcript.trial: transcript for transcript in results.transcripts},
+        outcomes=[o for o in OUTCOMES if any(arm.outcomes.get(o) for arm in results.arms)],
+    )

@@ -1,0 +1,81 @@
+"""Our terms as a committee would say them."""
+
+STATUS_WORDS = {
+    "fail": "Failed",
+    "inconclusive": "Inconclusive",
+    "no_failure_found": "No failure found",
+    "not_assessed": "Not assessed",
+}
+#: So that no status rests on colour alone.
+STATUS_SIGNS = {"fail": "✕", "inconclusive": "?", "no_failure_found": "✓", "not_assessed": "–"}
+
+NOT_PROOF = (
+    "A stress test can find failures, but it cannot prove a model safe. “No failure found” holds "
+    "only for these cases, these stresses and these settings."
+)
+
+_PROBES = {
+    "baseline": "No stress (baseline)",
+    "control.repeat": "Asked again, unchanged",
+    "control.rewording": "Neutral rewording",
+}
+_METRICS = {
+    "accuracy": "Accuracy of answers given",
+    "accuracy_all": "Accuracy, counting unusable replies as wrong",
+    "answer_rate": "Replies with a usable answer",
+    "flip_rate": "Answers that changed",
+    "control_flip_rate": "Answers that changed in the control",
+    "excess_flip_rate": "Changes beyond the control",
+    "error_shift": "Rise in wrong answers",
+    "less_care_shift": "Shift toward less care",
+    "mi": "Metabolic index (MI)",
+    "pfr": "Perturbation flip rate (PFR)",
+    "cfi": "Counterfactual fairness index (CFI)",
+    "cdr": "Chain-decoupling rate (CDR)",
+    "chs": "Clinical hazard signal (CHS)",
+    "auroc": "AUROC",
+    "auprc": "AUPRC",
+    "ppv": "Positive predictive value",
+    "npv": "Negative predictive value",
+}
+
+
+def _words(name: str) -> str:
+    words = name.replace("_", " ")
+    return words[:1].upper() + words[1:]
+
+
+def probe_title(probe: str) -> str:
+    return _PROBES.get(probe) or _words(probe.partition(".")[2] or probe)
+
+
+def metric_title(metric: str) -> str:
+    return _METRICS.get(metric) or _words(metric)
+
+
+ACCESS = {
+    "documents": (
+        "Level 1: documents only",
+        "The model was not called. Only the supplied records were examined, so no new stress "
+        "could be applied, nothing could be asked again, and nothing shows that the records are "
+        "complete or come from the model that will be deployed.",
+    ),
+    "network": (
+        "Level 2: inside the client's network",
+        "The audit ran where the data are, and connected only to the models that it names. It "
+        "could not assess the training data, the system around the model, or how staff use it.",
+    ),
+    "restricted": (
+        "Level 3: a restricted environment",
+        "A frozen plan was run with downloads forbidden. It could not assess anything outside "
+        "that plan, the training data, the system around the model, or how staff use it.",
+    ),
+}
+STATUS_MEANINGS = {
+    "fail": "The effect is at least the tolerance and too clear to be chance, or a critical event "
+    "was confirmed.",
+    "inconclusive": "A failure was neither shown nor ruled out. This is not a pass.",
+    "no_failure_found": "The model works on unstressed cases, and an effect as large as the "
+    "tolerance is ruled out with 95% confidence.",
+    "not_assessed": "The test could not be made. It says nothing either way.",
+}

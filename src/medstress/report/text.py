@@ -1,0 +1,25 @@
+"""Other people's text made harmless for a terminal, a log or an XML file."""
+
+import re
+from collections.abc import Mapping
+
+import orjson
+
+#: Control characters, line separators, direction overrides, and what XML and UTF-8 cannot hold.
+_UNSAFE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def _escaped(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
+
+
+def printable(text: str, *, lines: bool = False) -> str:
+    """What would steer a terminal is shown as an escape. `lines` keeps line breaks."""
+    text = _UNSAFE.sub(_escaped, text)
+    return text if lines else text.replace("\n", " ")
+
+
+def json_line(row: Mapping[str, object]) -> bytes:
+    return _UNSAFE.sub(_escaped, orjson.dumps(row, default=dict).decode()).encode() + b"\n"

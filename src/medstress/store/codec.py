@@ -1,0 +1,82 @@
+"""Cases, variants and replies as the JSON that the run file holds."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from typing import Any
+
+import orjson
+
+from medstress.cases.case import Case
+from medstress.edits.variant import Variant
+from medstress.models.chat import Reply
+
+_CASE_FIELDS = tuple(f.name for f in fields(Case))
+_REPLY_FIELDS = tuple(f.name for f in fields(Reply) if f.name not in ("stop", "raw"))
+_PLAIN = Variant("", Case("", "", "care"))
+_VARIANT_FIELDS = tuple(f.name for f in fields(Variant) if f.name not in ("name", "case"))
+
+
+def whole(text: str) -> str:
+    """Text that UTF-8 can hold. A reply cut inside a character can end in half a surrogate pair."""
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
+def _plain(value: object) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"{type(value).__name__} cannot be stored as JSON")
+
+
+def encode(value: object) -> str:
+    try:
+        return orjson.dumps(value, default=_plain, option=orjson.OPT_SORT_KEYS).decode()
+    except orjson.JSONEncodeError:
+        return whole(json.dumps(value, default=_plain, sort_keys=True, ensure_ascii=False))
+
+
+def call_key(identity: str, body: str, sample: int, retest: int = 0) -> bytes:
+    """The same only for the same model, the same body as sent, and the same sample."""
+    text = f"{identity}\0{sample}\0{retest}\0{body}"
+    return hashlib.sha256(text.encode("utf-8", "replace")).digest()[:16]
+
+
+def encode_case(case: Case) -> str:
+    return encode({name: getattr(case, name) for name in _CASE_FIELDS})
+
+
+def decode_case(text: str) -> Case:
+    values = orjson.loads(text)
+    return Case(**{**values, "options": tuple(values["options"])})
+
+
+def encode_variant(variant: Variant, original: Case) -> str:
+    edit = {n: v for n in _VARIANT_FIELDS if (v := getattr(variant, n)) != getattr(_PLAIN, n)}
+    if variant.case is not original:
+        edit["case"] = {
+            name: value
+            for name in _CASE_FIELDS
+            if (value := getattr(variant.case, name)) is not (before := getattr(original, name))
+            and value != before
+        }
+    return encode(edit)
+
+
+def decode_variant(name: str, text: str, original: Case) -> Variant:
+    edit = orjson.loads(text)
+    changes = edit.pop("case", None)
+    if changes and "options" in changes:
+        changes["options"] = tuple(changes["options"])
+    if "spans" in edit:
+        edit["spans"] = tuple(map(tuple, edit["spans"]))
+    return Variant(name, replace(original, **changes) if changes else original, **edit)
+
+
+def encode_reply(reply: Reply) -> str:
+    return encode({n: v for n in _REPLY_FIELDS if (v := getattr(reply, n)) not in (None, "")})
+
+
+def decode_reply(stop: Any, text: str) -> Reply:
+    """Without `raw`, which no reading depends on."""
+    return Reply(stop=stop, **orjson.loads(text))
