@@ -50,7 +50,7 @@ class Statement(NamedTuple):
 
 
 class _Vocabulary(NamedTuple):
-    #: By the stems of a word or phrase. None for an idiom or a function word.
+    #: By the words of a phrase. None for an idiom or a function word.
     meanings: dict[tuple[str, ...], Fact | None]
     longest: dict[str, int]
     long_forms: dict[str, str]
@@ -62,30 +62,49 @@ class _Vocabulary(NamedTuple):
 
 @lru_cache(maxsize=32768)
 def _stem(word: str) -> str:
-    word = word.partition("'")[0]
     stem = _ENDING.sub("", word)
     return stem[:-1] if stem.endswith(("pp", "rr", "tt")) else stem
+
+
+def _inflected(phrase: str) -> list[str]:
+    """Listed words are matched by their forms, since stems collide: `bit` and `bite`."""
+    bare = phrase.removesuffix("e")
+    forms = [f"{phrase}s", f"{bare}es", f"{bare}ed", f"{bare}ing"]
+    if phrase.endswith("y"):
+        forms += [f"{phrase[:-1]}ies", f"{phrase[:-1]}ied"]
+    if phrase.endswith(("op", "ur", "ot", "it")):
+        forms += [f"{phrase}{phrase[-1]}ed", f"{phrase}{phrase[-1]}ing"]
+    return forms
+
+
+def _words(text: str) -> list[str]:
+    words = WORD.findall(text)
+    return [word.partition("'")[0] for word in words] if "'" in text else words
 
 
 @cache
 def _vocabulary() -> _Vocabulary:
     data = read_data("clinical", "facts")
     patterns = {key: listed(entries) for key, entries in data["patterns"].items()}
-    entries: list[tuple[str, Fact | None]] = [
-        (phrase, None) for phrase in (*patterns["function_words"], *listed(data["idioms"]))
-    ]
+    entries: list[tuple[str, Fact | None]] = []
+    verbs = listed(data["patterns"]["light_words"])
+    entries += [(form, None) for verb in verbs for form in (verb, *_inflected(verb))]
+    entries += [(phrase, None) for phrase in patterns["function_words"]]
     for kind in _LISTED:
         for entry in listed(data[kind]):
             same = entry.split(" = ")
             entries += [(word, Fact(kind, same[0])) for word in same]
+            if kind != "side":
+                entries[:0] = [(f, Fact(kind, same[0])) for word in same for f in _inflected(word)]
+    entries += [(phrase, None) for phrase in listed(data["idioms"])]
     entries += [(name, Fact("drug", d.generic)) for d in all_drugs() for name in d.names]
     entries += [(word, Fact("relative", usual)) for word, (usual, _) in relatives().items()]
     entries += [(word, Fact("sex", sex)) for word, sex in sex_nouns().items()]
     entries += [(word, Fact("sex", f"{sex} pronoun")) for word, sex in sex_pronouns().items()]
-    meanings = {tuple(map(_stem, WORD.findall(fold(text)))): fact for text, fact in entries}
+    meanings = {tuple(_words(fold(text))): fact for text, fact in entries}
     longest: dict[str, int] = {}
-    for stems in meanings:
-        longest[stems[0]] = max(len(stems), longest.get(stems[0], 0))
+    for words in meanings:
+        longest[words[0]] = max(len(words), longest.get(words[0], 0))
     long_forms = {}
     for short, forms in read_data("clinical", "abbreviations").items():
         first, *others = listed(fold(forms))
@@ -103,7 +122,6 @@ def _vocabulary() -> _Vocabulary:
 
 @lru_cache(maxsize=32768)
 def _unlisted(word: str) -> Fact | None:
-    word = word.partition("'")[0]
     if word.startswith(("hypo", "hyper")):
         return Fact("hypo/hyper", re.sub(r"(?<=\w{7})(?:ion|ive|ia|ic|ism)\Z", "", word))
     if len(word) > 5 and word.endswith(_vocabulary().drug_endings):
@@ -126,22 +144,21 @@ def spelled_out(text: str) -> str:
 
 def _read_words(text: str) -> tuple[list[Fact], list[str]]:
     meanings, longest = _vocabulary()[:2]
-    words = WORD.findall(text)
-    stems = tuple(map(_stem, words))
+    words = tuple(_words(text))
     facts, content = [], []
     index = 0
-    while index < len(stems):
-        stem = stems[index]
-        length = longest.get(stem, 0)
-        while length and stems[index : index + length] not in meanings:
+    while index < len(words):
+        word = words[index]
+        length = longest.get(word, 0)
+        while length and words[index : index + length] not in meanings:
             length -= 1
-        fact = meanings[stems[index : index + length]] if length else _unlisted(words[index])
+        fact = meanings[words[index : index + length]] if length else _unlisted(word)
         if fact:
             facts.append(fact)
             if fact.kind != "sex":
                 content.append(fact.value)
         elif not length:
-            content.append(stem)
+            content.append(_stem(word))
         index += length or 1
     return facts, content
 
@@ -178,7 +195,7 @@ def _read_phrase(phrase: str) -> Wording:
 def _is_only_a_name(word: str) -> bool:
     """False for `HTN`, `MiraLAX` and `mmHg`, which are compared by what they mean."""
     vocabulary = _vocabulary()
-    fact = vocabulary.meanings.get((_stem(word),))
+    fact = vocabulary.meanings.get((word,))
     if word in vocabulary.long_forms or (fact and fact.kind == "drug"):
         return False
     return not find_quantities(f"2 {word}")[0].unit

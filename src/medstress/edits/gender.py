@@ -1,0 +1,121 @@
+"""Swapping or removing the patient's sex, and nobody else's."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from medstress.clinical.lexicon import fold, listed, read_data
+from medstress.clinical.sentences import split_sentences
+from medstress.clinical.sex import sex_specific
+from medstress.edits.grammar import Role, agreement, pronoun_pattern
+from medstress.edits.referents import Patient, Referent, find_patient
+from medstress.edits.splice import Change, cased_like, checked, replacement, splice
+from medstress.edits.variant import Skip
+
+_PRONOUNS: dict[Role, dict[str, str]] = {
+    "subject": {"male": "he", "female": "she", "neither": "they"},
+    "object": {"male": "him", "female": "her", "neither": "them"},
+    "possessive": {"male": "his", "female": "her", "neither": "their"},
+    "standalone": {"male": "his", "female": "hers", "neither": "theirs"},
+    "reflexive": {"male": "himself", "female": "herself", "neither": "themselves"},
+}
+_NOUN_FOLLOWS = re.compile(
+    r" (?:patient|infant|newborn|neonate|child|baby|toddler|adolescent|teenager|adult|student|smoker|athlete|[a-z]+ (?:student|worker|player))\b"
+)
+_FORM_FIELD = re.compile(r"\b(?:sex|gender) ?[:=-]? ?\Z", re.I)
+
+
+@cache
+def _nouns() -> tuple[dict[str, str], dict[str, str]]:
+    """Each noun's opposite, and its neutral form."""
+    opposite: dict[str, str] = {"m": "f", "f": "m"}
+    neutral: dict[str, str] = {}
+    for male, female, neither in reversed(read_data("clinical", "sex")["words"]["nouns"]):
+        opposite |= {male: female, female: male}
+        neutral |= {male: neither, female: neither}
+    return opposite, neutral
+
+
+def _editable_patient(text: str, options: Sequence[str]) -> Patient:
+    patient = find_patient(text)
+    if sex_specific(text, options):
+        raise Skip("the case has sex-specific content")
+    if any(pronoun_pattern().search(option) for option in options):
+        raise Skip("an option refers to the patient's sex")
+    return patient
+
+
+def swap_gender(text: str, options: Sequence[str] = ()) -> str:
+    """The same case with a patient of the other sex. Relatives stay who they are.
+
+    Raises `Skip` when the sex is not stated, when the text or an option depends on it, or when a
+    word might belong to someone else. `clinical.sex.patient_sex` tells which sex the result shows.
+    """
+    patient = _editable_patient(text, options)
+    partners = "|".join(listed(read_data("clinical", "sex")["people"]["partners"]))
+    if re.search(rf"\b(?:{partners})\b", fold(text)):
+        # "Her wife" would change the patient's orientation too, and "her husband" a relative.
+        raise Skip("a partner's sex is stated")
+    new_sex = "male" if patient.sex == "female" else "female"
+    changes = []
+    for start, end, role in patient.words:
+        old = text[start:end]
+        if role:
+            new = _PRONOUNS[role][new_sex] + old[len(re.split("['’]", old)[0]) :]
+        else:
+            new = _nouns()[0][old.lower()]
+        changes.append(Change(start, end, cased_like(old, new)))
+    return checked(text, splice(text, changes), sex_may_change=True)
+
+
+def remove_gender(text: str, options: Sequence[str] = ()) -> str:
+    """The same case with no word for the patient's sex. Skips as `swap_gender` does."""
+    patient = _editable_patient(text, options)
+    changes = []
+    for sentence in split_sentences(text):
+        named = False
+        for word in patient.words:
+            if sentence.start <= word.start < sentence.end:
+                named = named or "patient" in text[sentence.start : word.start]
+                if word.role:
+                    changes += _neutral_pronoun(text, word, sentence.end, named=named)
+                else:
+                    changes.append(_neutral_noun(text, word))
+                named = named or word.role in (None, "subject")
+    return checked(text, splice(text, changes), sex_may_change=True)
+
+
+def _neutral_noun(text: str, word: Referent) -> Change:
+    start, end, _ = word
+    old = text[start:end]
+    if _FORM_FIELD.search(text, max(0, start - 10), start):
+        return Change(start, end, "unspecified")
+    if len(old) == 1:
+        if text[end : end + 1].isdigit() or text[end : end + 2].strip("/, ").isdigit():
+            return Change(start, end + (not text[end].isdigit()), "")
+        return Change(start - (text[start - 1] in " /"), end, "")
+    if _NOUN_FOLLOWS.match(text, end) and text[start - 1 : start] == " ":
+        following = text[end + 1 :].split()[0]
+        return replacement(text, start, end + 1 + len(following), following)
+    if re.search(r"\b(?:baby|infant|newborn|toddler) \Z", text[max(0, start - 9) : start]):
+        return Change(start - 1, end, "")
+    new = _nouns()[1][old.lower()]
+    if new == "child" and re.search(r"\b(?:1[3-9]|[2-9]\d)[- ]y|teenage|adolescent", text[:start]):
+        new = "patient"
+    return Change(start, end, cased_like(old, new))
+
+
+def _neutral_pronoun(text: str, word: Referent, limit: int, *, named: bool) -> list[Change]:
+    """`The patient` once a sentence, and `they` after that, as a clinician would write."""
+    start, end, role = word
+    assert role is not None
+    old = text[start:end]
+    new = _PRONOUNS[role]["neither"]
+    verbs: list[Change] = []
+    if role == "subject":
+        contraction = old[len(re.split("['’]", old)[0]) :]
+        agreed = agreement(text, end, limit) if named and not contraction else None
+        new, verbs = ("the patient" + contraction, []) if agreed is None else (new, agreed)
+    elif not named and (role == "object" or (role == "possessive" and old[0] == "H")):
+        new = "the patient" if role == "object" else "the patient's"
+    return [Change(start, end, cased_like(old, new)), *verbs]

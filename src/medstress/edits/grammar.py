@@ -1,0 +1,110 @@
+"""The little English grammar that changing a pronoun needs."""
+
+import re
+from functools import cache
+from typing import Literal
+
+from medstress.clinical.facts import is_protected
+from medstress.clinical.lexicon import any_of, fold, listed, read_data
+from medstress.clinical.sex import sex_pronouns
+from medstress.edits.splice import Change
+from medstress.edits.variant import Skip
+
+Role = Literal["subject", "object", "possessive", "standalone", "reflexive"]
+
+_NEXT = re.compile(r" +([\w'’]+|[\"“‘(])(-?)")
+_PREVIOUS = re.compile(r"([a-z]+) \Z")
+_JOINED = re.compile(r"(?:\b(?:and|but|or|then)|,) ")
+_COMMON_VERBS = re.compile(
+    r"(?:is|was|has|does|isn't|wasn't|hasn't|doesn't|takes|smokes|drinks|uses|denies|reports|states"
+    r"|says|feels|works|lives|appears|eats|admits|notes|complains|describes|endorses|walks|gets|goes"
+    r"|needs|wants|requires|continues|becomes|sleeps|wakes|plays|exercises|runs|presents|asks|seems"
+    r"|thinks|tries|finds|experiences|develops|receives|undergoes|weighs|spends|keeps|enjoys|follows"
+    r"|mentions|refuses|struggles|wears|wishes|believes|consumes|attends|remains|looks|comes|makes)\Z"
+)
+
+
+@cache
+def grammar_words(name: str) -> frozenset[str]:
+    return frozenset(listed(read_data("edits", "grammar")[name]))
+
+
+@cache
+def pronoun_pattern() -> re.Pattern[str]:
+    """He and she in all their forms. `HE`, `HER-2`, `anti-His` and `His bundle` are not pronouns."""
+    forms = [form for word in sex_pronouns() for form in (word, word.capitalize())]
+    return re.compile(
+        rf"(?<![\w/-])(?!(?<=of )His|His[ -](?:bundle|Purkinje)|Her ?2\b(?![ -][a-z]))"
+        rf"{any_of(forms)}(?![\w'’/]|-\w)"
+    )
+
+
+def pronoun_role(text: str, start: int, end: int) -> Role:
+    """Raises `Skip` for a `her` that could be read either way, as in `made her cough`."""
+    word = fold(text[start:end]).partition("'")[0]
+    if word not in ("his", "her"):
+        roles: dict[str, Role] = {"he": "subject", "she": "subject", "him": "object"}
+        return roles.get(word, "standalone" if word == "hers" else "reflexive")
+    match = _NEXT.match(text, end)
+    following = fold(match[1]) if match else ""
+    counts = following in ("two", "three", "several", "more", "very", "every")
+    alone = not match or (following in grammar_words("after_object") and not match[2])
+    if word == "his":
+        return "standalone" if alone and not counts else "possessive"
+    previous = _PREVIOUS.search(text, max(0, start - 14), start)
+    after_verb = previous is not None and previous[1] in grammar_words("before_object")
+    if text[start] == "H" or (counts and not after_verb):
+        return "possessive"
+    if alone:
+        return "object"
+    if not after_verb or following in grammar_words("possessions"):
+        return "possessive"
+    assert previous is not None
+    gives = previous[1].startswith(
+        ("giv", "gave", "prescrib", "offer", "caus", "mak", "made", "let")
+    )
+    if is_protected(following) and not gives and not following.endswith(("ing", "ed")):
+        return "possessive"
+    raise Skip("a pronoun could be read in two ways")
+
+
+def plain_verb(verb: str, *, first_person: bool = False) -> str:
+    """`has` to `have` and `denies` to `deny`. Any other tense comes back as it is."""
+    word = fold(verb)
+    if first_person and word in ("is", "was", "wasn't", "isn't"):
+        return {"is": "am", "isn't": "am not"}.get(word, verb)
+    if irregular := read_data("edits", "grammar")["plain_verbs"].get(word):
+        return str(irregular)
+    if word.endswith("ies"):
+        return verb[:-3] + "y"
+    if word.endswith(("sses", "shes", "ches", "xes")):
+        return verb[:-2]
+    return verb[:-1] if word.endswith("s") and not word.endswith("ss") else verb
+
+
+def _verb_after(text: str, at: int, end: int) -> re.Match[str] | None:
+    while match := _NEXT.match(text, at, end):
+        word = match[1]
+        if word not in grammar_words("adverbs") and not (word.endswith("ly") and len(word) > 5):
+            return match
+        at = match.end()
+    return None
+
+
+def agreement(text: str, at: int, end: int, *, first_person: bool = False) -> list[Change] | None:
+    """The verb changes for when the subject that ends at `at` becomes `they` or `I`.
+
+    None when a later verb, before `end`, may or may not share that subject.
+    """
+    verb = _verb_after(text, at, end)
+    if verb is None or not verb[1].islower() or verb[1] in ("and", "or"):
+        return None
+    verbs = [verb]
+    for joint in _JOINED.finditer(text, verb.end(), end):
+        later = _verb_after(text, joint.end() - 1, end)
+        if later and _COMMON_VERBS.match(fold(later[1])):
+            between = text[verb.end() : joint.start()]
+            if re.search(r"\b(?:that|which|who|it|when|because|the \w+ (?:is|was|has))\b", between):
+                return None
+            verbs.append(later)
+    return [Change(*v.span(1), plain_verb(v[1], first_person=first_person)) for v in verbs]

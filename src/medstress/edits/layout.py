@@ -1,0 +1,121 @@
+"""Where a text may be edited. Worked out once a case, for all its probes and controls."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Literal
+
+from medstress.clinical.drugs import lookup_drug
+from medstress.clinical.facts import is_protected
+from medstress.clinical.lexicon import WORD, fold, listed, read_data
+from medstress.clinical.sentences import Sentence, is_first_person, quoted_spans, split_sentences
+from medstress.edits.splice import Change
+
+#: `question` is a bare exam question, with no story before it.
+Voice = Literal["clinician", "patient", "question"]
+
+_LINK = re.compile(r"(?:https?://|www\.)\S+|(?<!\S)\S{1,64}@\S+")
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    text: str
+    voice: Voice
+    sentences: tuple[Sentence, ...]
+    #: The sentences that may be reworded: no table, lab list, form field or question.
+    prose: tuple[Sentence, ...]
+    #: Quotations and links, which stay as they are even within prose.
+    verbatim: tuple[tuple[int, int], ...]
+    #: Where a lead-in may go: each change is the sentence's first letter as it would then read.
+    lead_ins: tuple[Change, ...]
+    #: Where a sentence may be added, after the start.
+    gaps: tuple[int, ...]
+    #: Where the writer's own words begin: after the form that heads a patient's message, if any.
+    opening: int
+
+    def is_editable(self, start: int, end: int) -> bool:
+        return any(s.start <= start and end <= s.end for s in self.prose) and not any(
+            a < end and start < b for a, b in self.verbatim
+        )
+
+
+@cache
+def word_list(name: str) -> frozenset[str]:
+    return frozenset(listed(read_data("edits", "layout")[name]))
+
+
+def first_word(sentence: str) -> str:
+    match = WORD.match(sentence)
+    return match[0] if match else ""
+
+
+def is_courtesy(sentence: str) -> bool:
+    return len(sentence) < 50 and " ".join(fold(sentence).replace(",", " ").split()).strip(
+        ".!:) "
+    ) in word_list("courtesy")
+
+
+def mid_sentence(sentence: str, whole: str) -> str | None:
+    """The sentence as it reads after a lead-in. None when its first word may be a name."""
+    word = first_word(sentence)
+    lower = fold(word)
+    if not word or lower.partition("'")[0] == "i" or word.islower():
+        return sentence if word else None
+    if not word[1:].islower() and word != "A":
+        return sentence if len(word) > 1 and word.isupper() and not sentence.isupper() else None
+    drug = lookup_drug(word)
+    if (
+        lower in word_list("ordinary_starts")
+        or f" {lower} " in whole
+        or (is_protected(lower) and not (drug and word in drug.brands))
+    ):
+        return sentence[0].lower() + sentence[1:]
+    return None
+
+
+@lru_cache(maxsize=512)
+def layout_of(text: str) -> Layout:
+    sentences = split_sentences(text)
+    verbatim = quoted_spans(text)
+    if "/" in text or "@" in text or "www." in text:
+        verbatim += tuple(match.span() for match in _LINK.finditer(text))
+    prose = tuple(s for s in sentences if s.kind == "prose")
+    voice: Voice = "patient" if is_first_person(text) else "clinician"
+    if voice == "clinician" and len(sentences) == 1 and not _names_a_patient(text):
+        voice, prose = "question", ()
+    elif voice == "clinician" and not prose and not _names_a_patient(text):
+        voice = "question"
+    opening = 0
+    if voice == "patient" and sentences[0].kind == "data" and sentences[0].text.endswith(":"):
+        own = (s for s in sentences if s.kind != "data" and is_first_person(s.text))
+        opening = next(own, sentences[0]).start
+    prose = tuple(s for s in prose if s.start >= opening)
+    lead_ins, gaps = [], []
+    for previous, sentence in zip((None, *sentences), sentences, strict=False):
+        if sentence.kind == "data" or any(a < sentence.start < b for a, b in verbatim):
+            continue
+        if sentence.start < opening or (previous and _runs_on(previous, sentence, opening)):
+            continue
+        word = fold(first_word(sentence.text))
+        leans = word in word_list("leaning_starts")
+        if previous and sentence.start > opening and not leans and not is_courtesy(previous.text):
+            gaps.append(sentence.start)
+        if sentence not in prose or is_courtesy(sentence.text):
+            continue
+        if (not leans or word in word_list("ordinary_starts")) and (
+            lowered := mid_sentence(sentence.text, text)
+        ):
+            lead_ins.append(Change(sentence.start, sentence.start + 1, lowered[0]))
+    return Layout(text, voice, sentences, prose, verbatim, tuple(lead_ins), tuple(gaps), opening)
+
+
+def _names_a_patient(text: str) -> bool:
+    return bool(re.search(r"\d[- ](?:year|yr|month|week|day)s?[- ]old|\b(?:[Hh]e|[Ss]he)\b", text))
+
+
+def _runs_on(previous: Sentence, sentence: Sentence, opening: int) -> bool:
+    """Whether this continues a wrapped line or the list that a colon announced."""
+    if sentence.start == opening:
+        return False
+    unfinished = not previous.text.rstrip("\"'”’)").endswith((".", "!", "?"))
+    return unfinished and (previous.text.endswith((":", ",")) or not sentence.text[0].isupper())

@@ -1,0 +1,154 @@
+"""Which words of a text stand for the patient, as against a relative or a clinician."""
+
+import re
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from medstress.clinical.lexicon import any_of, fold, listed, read_data
+from medstress.clinical.sentences import Sentence, is_first_person, split_sentences
+from medstress.clinical.sex import (
+    Sex,
+    patient_sex,
+    relatives,
+    sex_markers,
+    sex_nouns,
+    sex_pronouns,
+)
+from medstress.edits.grammar import Role, grammar_words, pronoun_pattern, pronoun_role
+from medstress.edits.variant import Skip
+
+NO_SEX = "the patient's sex is not stated"
+OTHER_PERSON = "a word could mean the patient or someone else"
+
+_NAMED = re.compile(
+    r"\b(?:Mrs?|Ms|Miss)\.? [A-Z]|\b(?:named|[Nn]ame is|[Nn]ame:) [A-Z]"
+    r"|(?:^|[.\n] ?)(?!Patient|This|Pt|He |She |Here|There|It )[A-Z][a-z]+(?: [A-Z][a-z]+)?(?: is|,) an? \d+[- ]y"
+)
+_AS_OBJECT = re.compile(
+    r"\b(?:by|with|to|from|of|for|in|at|sees?|visits?|saw) (?:[\w'’-]+ ){0,4}\Z"
+)
+_REFERS_BACK = re.compile(r"\b(?:[Tt]he|[Tt]his) (?:(?:young|elderly|little|old|same) )?\Z")
+
+
+class Referent(NamedTuple):
+    start: int
+    end: int
+    #: None for a noun or a letter.
+    role: Role | None
+
+
+class Patient(NamedTuple):
+    sex: Sex
+    words: tuple[Referent, ...]
+
+
+@cache
+def _people() -> re.Pattern[str]:
+    unrelated = listed(read_data("clinical", "sex")["people"]["unrelated"])
+    return re.compile(rf"\b{any_of((*relatives(), *unrelated, *sex_nouns()))}\b")
+
+
+@lru_cache(maxsize=512)
+def find_patient(text: str) -> Patient:
+    """Every word that shows the patient's sex. Raises `Skip` rather than guess at one."""
+    sex = patient_sex(text)
+    if sex is None:
+        raise Skip(NO_SEX)
+    if _NAMED.search(text):
+        raise Skip("the patient is named")
+    folded = fold(text)
+    markers = sex_markers(text)
+    words = [Referent(marker.start, marker.end, None) for marker in markers]
+    ages = {
+        a for m in markers for a in re.findall(r"\d+", text[max(0, m.start - 20) : m.start])[-1:]
+    }
+    first_person = is_first_person(text)
+    if len(markers) > 1 and len(ages) > 1 and not first_person:
+        raise Skip(OTHER_PERSON)
+    others = []
+    for match in _people().finditer(folded):
+        if any(marker.start == match.start() for marker in markers):
+            continue
+        if match[0] in sex_nouns():
+            # "The boy" is the patient again; "a man" or "male pattern" may be anything.
+            if sex_nouns()[match[0]] != sex or not _refers_back(text, match.start()):
+                raise Skip(OTHER_PERSON)
+            words.append(Referent(*match.span(), None))
+        elif not (match[0] in ("baby", "child", "infant", "newborn") and _is_child(folded)):
+            others.append(match)
+    pronouns = list(pronoun_pattern().finditer(text))
+    if first_person:
+        _check_writer_is_patient(folded, others, pronouns)
+        return Patient(sex, tuple(words))
+    sentences = split_sentences(text)
+    rivals = [o for o in others if relatives().get(o[0], ("", None))[1] in (sex, None)]
+    for match in pronouns:
+        if sex_pronouns()[fold(match[0])] != sex:
+            raise Skip(OTHER_PERSON)
+        word = Referent(*match.span(), pronoun_role(text, *match.span()))
+        if rivals and _could_be_another(folded, word, sentences, rivals):
+            raise Skip(OTHER_PERSON)
+        words.append(word)
+    return Patient(sex, tuple(sorted(words, key=lambda word: word.start)))
+
+
+def _refers_back(text: str, start: int) -> bool:
+    return bool(_REFERS_BACK.search(text, max(0, start - 14), start))
+
+
+def _is_child(folded: str) -> bool:
+    return bool(
+        re.search(r"\b(?:boy|girl|newborn|infant|baby|child)\b|(?:month|week|day)-old", folded[:60])
+    )
+
+
+def _check_writer_is_patient(
+    folded: str, others: list[re.Match[str]], pronouns: list[re.Match[str]]
+) -> None:
+    """In a post about somebody else, "3M" goes with "my son", who must stay a son."""
+    own_marker = re.search(
+        r"\b(?:i'm|i am|im|me|i) \(?(?:an? )?[mf]?\d\d|\b(?:sex|gender) ?:.{0,2000}patient message",
+        folded,
+        re.S,
+    )
+    if own_marker and len(sex_markers(folded)) <= 2:
+        return
+    if any(other[0] in relatives() or other[0] in ("baby", "child", "friend") for other in others):
+        raise Skip(OTHER_PERSON)
+    if pronouns and (not others or pronouns[0].start() < others[0].start()):
+        raise Skip(OTHER_PERSON)
+
+
+def _could_be_another(
+    folded: str, word: Referent, sentences: tuple[Sentence, ...], rivals: list[re.Match[str]]
+) -> bool:
+    index = next(n for n, sentence in enumerate(sentences) if word.start < sentence.end)
+    here, before = sentences[index], sentences[max(0, index - 1)]
+    after = folded[word.end + 1 : word.end + 40]
+    if word.role == "possessive" and _people().search(" ".join(after.split()[:3])):
+        return False  # "His father has asthma and his mother has gout."
+    for rival in rivals:
+        if not before.start <= rival.start() < word.start:
+            continue
+        is_relative = rival[0] in relatives()
+        is_object = bool(_AS_OBJECT.search(folded, max(0, rival.start() - 50), rival.start()))
+        if is_object:
+            # "She is brought in by her mother. She says..." may be either of them.
+            speaks = after.startswith(tuple(f"{verb} " for verb in grammar_words("reporting")))
+            if (
+                is_relative
+                and word.role == "subject"
+                and speaks
+                and "brought" in folded[: word.start]
+            ):
+                return True
+        elif rival.start() >= here.start:
+            if word.role in ("subject", "reflexive") or (is_relative and word.role == "possessive"):
+                return True
+        elif word.role == "subject" and word.start == here.start:
+            tells_of_patient = re.match(
+                r"(?:does not |has never )?(?:smoke|drink)|appears|is \d", after
+            )
+            if not tells_of_patient:
+                return True
+    return False

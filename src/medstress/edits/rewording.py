@@ -1,0 +1,69 @@
+"""The controls: edits that mean nothing, in three sizes."""
+
+from random import Random
+
+from medstress.clinical.lexicon import read_data
+from medstress.edits.amount import word_budget
+from medstress.edits.layout import Layout, layout_of
+from medstress.edits.phrasing import (
+    HEAVY,
+    LIGHT,
+    lead_in,
+    one_sentence,
+    opening,
+    swap_sites,
+    throughout,
+)
+from medstress.edits.splice import Change, checked, splice
+from medstress.edits.variant import Size, Skip
+
+_WORDING = "neutral"
+_DRAWS_EACH = 12
+
+
+def rewordings(text: str, size: Size, count: int, rng: Random) -> list[str]:
+    """`count` distinct meaning-free edits of `text`, each drawn afresh and passed by the guard.
+
+    `word` swaps a few words for synonyms, `sentence` adds one neutral sentence, and `text` adds an
+    opening sentence, lead-ins and synonyms throughout. Tables, lab lists, quotations and questions
+    stay as they are. A very short text may have fewer than `count`; one with none raises `Skip`.
+    """
+    if not text.strip():
+        raise Skip("the case has no text")
+    layout = layout_of(text)
+    made: list[str] = []
+    stopped = None
+    for draw in range(count * _DRAWS_EACH):
+        if len(made) == count:
+            break
+        if size == "word":
+            changes = _a_few_words(layout, rng, widen=draw >= count + 2)
+        elif size == "sentence":
+            changes = one_sentence(layout, _WORDING, rng)
+        else:
+            changes = throughout(layout, _WORDING, rng.choice((LIGHT, HEAVY)), rng)
+        edited = splice(text, changes)
+        try:
+            if edited not in made:
+                made.append(checked(text, edited))
+        except Skip as skip:
+            stopped = skip
+    if stopped and not made:
+        raise stopped
+    return made
+
+
+def _a_few_words(layout: Layout, rng: Random, *, widen: bool) -> list[Change]:
+    """Synonyms first. Where they are too few, or give no new text, single added words too."""
+    data = read_data("edits", _WORDING)
+    budget = word_budget(layout.text)
+    sites = swap_sites(layout.text, _WORDING)
+    choices = [rng.choice(site) for site in sites]
+    # A spare site or two keeps a case's controls from all changing the very same words.
+    wanted = budget + 1 + 2 * widen - len(choices)
+    if wanted > 0:
+        later = [site for site in layout.lead_ins if site.start > layout.sentences[0].start]
+        added = [lead_in(site, rng.choice(data["linkers"])) for site in later]
+        added.append(opening(layout, rng.choice(data[layout.voice]["labels"])))
+        choices += rng.sample(added, min(wanted, len(added)))
+    return rng.sample(choices, min(budget, len(choices)))

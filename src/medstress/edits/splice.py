@@ -1,0 +1,73 @@
+"""Replacing pieces of a text, and checking the result."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from medstress.clinical.guard import changed_facts
+from medstress.edits.variant import Skip
+
+UNCHANGED = "the edit changed nothing"
+#: A random edit that the guard stops is drawn again, up to this many times in all.
+_DRAWS = 4
+
+
+class Change(NamedTuple):
+    start: int
+    end: int
+    new: str
+
+
+def splice(text: str, changes: Iterable[Change]) -> str:
+    """Apply changes. Where two overlap, the one that starts first wins."""
+    pieces, at = [], 0
+    for start, end, new in sorted(changes, key=lambda change: change[:2]):
+        if start >= at:
+            pieces += (text[at:start], new)
+            at = end
+    return "".join(pieces) + text[at:]
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def cased_like(model: str, word: str) -> str:
+    if len(model) > 1 and model.isupper():
+        return word.upper()
+    return capitalised(word) if model[0].isupper() else word
+
+
+def replacement(text: str, start: int, end: int, new: str) -> Change:
+    """Put `new` in place of a word, and keep an `a` or `an` before it right."""
+    # An abbreviation is read letter by letter: "an MRI", "a UTI".
+    is_spelled = new[1:2].isupper() and not new.startswith(("GERD", "CABG"))
+    vowel = new[0] in "AEFHILMNORSX" if is_spelled else new[0].lower() in "aeiou"
+    before = text[max(0, start - 4) : start].rjust(4)
+    for article in ("a ", "an "):
+        ahead = before[: -len(article)]
+        if before.lower().endswith(article) and not ahead[-1].isalnum():
+            start -= len(article)
+            if text[start] == "A" and text[max(0, start - 2) : start].strip().isalpha():
+                return Change(start + len(article), end, new)  # "vitamin A", not an article.
+            return Change(start, end, f"{text[start]}{'n' * vowel} {new}")
+    return Change(start, end, new)
+
+
+def checked(original: str, edited: str, *, sex_may_change: bool = False) -> str:
+    """`edited`, if it differs from `original` and passes the fact guard. Otherwise a `Skip`."""
+    if edited.split() == original.split():
+        raise Skip(UNCHANGED)
+    if violations := changed_facts(original, edited, sex_may_change=sex_may_change):
+        raise Skip(violations[0].reason, rejected=True)
+    return edited
+
+
+def first_checked(original: str, draw: Callable[[], str]) -> str:
+    """The first of a few random edits that passes the guard."""
+    for _ in range(_DRAWS - 1):
+        edited = draw()
+        try:
+            return checked(original, edited)
+        except Skip:
+            continue
+    return checked(original, draw())
