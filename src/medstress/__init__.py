@@ -7,11 +7,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from medstress.audit.compare import compare as compare
     from medstress.audit.listings import export as export
     from medstress.audit.listings import list_cases as list_cases
     from medstress.audit.listings import perturb as perturb
     from medstress.audit.output import load as load
+    from medstress.audit.planning import plan as plan
     from medstress.audit.report import write_report as write_report
+    from medstress.audit.reproduce import reproduce as reproduce
+    from medstress.audit.review.rounds import review as review
     from medstress.audit.run import run as run
     from medstress.cases.columns import Columns as Columns
     from medstress.errors import InputError as InputError
@@ -28,6 +32,10 @@ _HOMES = {
     "load": "audit.output",
     "perturb": "audit.listings",
     "run": "audit.run",
+    "review": "audit.review.rounds",
+    "reproduce": "audit.reproduce",
+    "compare": "audit.compare",
+    "plan": "audit.planning",
     "write_report": "audit.report",
 }
 __all__ = list(_HOMES)

@@ -25,7 +25,7 @@ def conclude(
     analysis.extend(broken_down(evidence, analyse))
     events = []
     for one in evidence:
-        owner = _owner(one)
+        owner = critical_owner(one)
         events += critical_events(one, owner)
         analysis.claims += _exposure(one, owner, record)
     findings = settle(analysis.claims)
@@ -66,7 +66,7 @@ def _baseline(evidence: Evidence) -> Analysis:
     return analysis
 
 
-def _owner(evidence: Evidence) -> Callable[[Trial], str]:
+def critical_owner(evidence: Evidence) -> Callable[[Trial], str]:
     """An event belongs to the probe built to elicit it, and otherwise to its suite as a whole."""
     owners: dict[str, str] = {}
     by_task: dict[str, str] = {}

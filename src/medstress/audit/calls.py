@@ -101,7 +101,8 @@ class LiveLine:
             return Spend()
         tokens = rehearsal.prompt_tokens(request), rehearsal.reply_tokens(task.typical_reply)
         expected = Spend(1, self.cost(place.role, *tokens))
-        if limit := budget.exceeded_by(expected):
+        # No retest was foreseen, so none may take what the arms under way were promised.
+        if limit := budget.exceeded_by(expected + budget.promised * bool(place.retest)):
             budget.reached = limit
             return None
         budget.spent += expected

@@ -1,5 +1,6 @@
 """Results to and from an audit's folder."""
 
+import os
 from os import PathLike
 from pathlib import Path
 
@@ -16,7 +17,7 @@ def write(results: Results, out: str | PathLike[str]) -> None:
     make_folder(folder)
     options = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
     write_private(folder / RESULTS_FILE, orjson.dumps(results, default=dict, option=options))
-    write_private(folder / REPORT_FILE, render_html(results, str(folder)))
+    write_private(folder / REPORT_FILE, render_html(results, os.fspath(out)))
 
 
 def load(out: str | PathLike[str]) -> Results:

@@ -48,6 +48,9 @@ class Rehearsal:
         self.cases.setdefault(place.probe, set()).add(case.id)
         if self.stored and (reply := self.stored(place, request)):
             return reply
+        if place.retest:
+            # The stand-in's critical events say nothing about the real model's.
+            return Reply(task.typical_reply)
         texts = tuple(message["content"] for message in request.messages)
         call = hash((place.role, place.sample, place.retest, request.max_tokens, texts))
         if call not in self._seen:

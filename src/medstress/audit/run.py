@@ -7,8 +7,10 @@ from pathlib import Path
 
 from medstress.audit import output
 from medstress.audit.finish import finish
+from medstress.audit.follow_up import followed_up
 from medstress.audit.panel import Panel, Spec, assemble, spec_text, storable
 from medstress.audit.plan import Plan, differences
+from medstress.audit.plan_file import read_plan
 from medstress.audit.progress import Progress
 from medstress.audit.record import Ending, Record
 from medstress.audit.runner import run_workload
@@ -78,8 +80,6 @@ def run(
 def merge_plan(plan: Plan | PathName | None, **settings: object) -> Plan:
     """A plan or plan file, overridden by whatever was given beside it."""
     if plan is not None and not isinstance(plan, Plan):
-        from medstress.audit.plan_file import read_plan
-
         plan = read_plan(Path(plan))
     for name, value in settings.items():
         if name in ("suites", "probes", "groups", "scenarios") and value is not None:
@@ -87,10 +87,16 @@ def merge_plan(plan: Plan | PathName | None, **settings: object) -> Plan:
             settings[name] = tuple(fspath(v) if isinstance(v, PathLike) else v for v in many)
         elif isinstance(value, PathLike):
             settings[name] = fspath(value)
-    plan = plan or Plan()
+    written = merged = plan or Plan()
     if settings.get("suites") or settings.get("probes"):
-        plan = plan.model_copy(update={"suites": (), "probes": ()})
-    return plan.changed(**settings)
+        merged = merged.model_copy(update={"suites": (), "probes": ()})
+    merged = merged.changed(**settings)
+    if written.access == "restricted":
+        moved = ["cases"] if merged.cases != written.cases else []
+        moved += ["scenarios"] if merged.scenarios != written.scenarios else []
+        if changes := differences(written, merged) + moved:
+            raise InputError(f"The plan is frozen, and flags would change: {'; '.join(changes)}.")
+    return merged.changed(offline=True) if merged.access == "restricted" else merged
 
 
 def execute(workload: Workload, panel: Panel, folder: Path, *, quiet: bool = True) -> Results:
@@ -125,7 +131,7 @@ def execute(workload: Workload, panel: Panel, folder: Path, *, quiet: bool = Tru
                 f"{counted(progress.made, 'call')} made"
                 + (f", {progress.reused:,} replies reused." if progress.reused else ".")
             )
-            results = finish(run_file)
+            results = followed_up(finish(run_file), folder, run_file)
         output.write(results, folder)
     return results
 

@@ -77,11 +77,8 @@ def case_source(plan: Plan) -> CaseSet:
     return load_cases(plan.cases, plan.columns, offline=plan.offline)
 
 
-def prepare(plan: Plan, source: CaseSet | None = None) -> Workload:
-    """Read and check everything that the plan names, calling no model."""
-    plan = with_defaults(plan)
-    probes = registry.select((), plan.probes)
-    settings = Settings(
+def settings_of(plan: Plan) -> Settings:
+    return Settings(
         seed=plan.seed,
         controls=plan.controls,
         brief=bool(plan.brief),
@@ -90,11 +87,18 @@ def prepare(plan: Plan, source: CaseSet | None = None) -> Workload:
         has_judge=plan.judge is not None,
         scenario_files=plan.scenarios,
     )
+
+
+def prepare(plan: Plan, source: CaseSet | None = None) -> Workload:
+    """Read and check everything that the plan names, calling no model."""
+    plan = with_defaults(plan)
+    probes = registry.select((), plan.probes)
+    settings = settings_of(plan)
     on_cases = tuple(probe for probe in probes if probe.scenarios is None)
     if source is None:
         source = case_source(plan) if on_cases or plan.cases else CaseSet((), "scenarios", ())
-    streams = [_jobs(source.cases, on_cases, plan)] if on_cases else []
-    streams += [_jobs(p.scenarios(settings), (p,), plan) for p in probes if p.scenarios]
+    streams = [jobs_for(source.cases, on_cases, plan)] if on_cases else []
+    streams += [jobs_for(p.scenarios(settings), (p,), plan) for p in probes if p.scenarios]
     workload = Workload(plan, settings, tuple(probes), _interleaved(streams), source)
     cases: dict[str, Case] = {}
     for case in workload.cases:
@@ -105,7 +109,7 @@ def prepare(plan: Plan, source: CaseSet | None = None) -> Workload:
     return workload
 
 
-def _jobs(cases: Sequence[Case], probes: tuple[Probe, ...], plan: Plan) -> list[Job]:
+def jobs_for(cases: Sequence[Case], probes: tuple[Probe, ...], plan: Plan) -> list[Job]:
     units = sample(cases, plan.limit, plan.seed)
     return [Job(tuple((case, probes) for case in unit)) for unit in units]
 

@@ -10,7 +10,11 @@ import click
 from medstress.cli.ending import BAD_INPUT, INCOMPLETE, complain
 from medstress.errors import MedstressError, ModelError
 
-COMMANDS = ("run", "score", "tabular", "cases", "perturb", "export", "report")
+COMMANDS = (
+    *("plan", "run", "score", "tabular"),
+    *("report", "compare", "reproduce", "review"),
+    *("cases", "perturb", "export"),
+)
 
 
 class _Commands(click.Group):

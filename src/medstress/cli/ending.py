@@ -35,22 +35,26 @@ def conclude(
     results: "Results", out: Path, *, fail_on: str | None = None, junit: Path | None = None
 ) -> None:
     """Print the summary, write the JUnit file, and exit with the audit's status."""
-    from medstress.findings.gate import gate_reasons
-    from medstress.report.junit import render_junit
     from medstress.report.terminal import print_summary
-    from medstress.store.folder import REPORT_FILE, make_folder, write_private
+    from medstress.store.folder import REPORT_FILE
 
     print_summary(results, out / REPORT_FILE)
+    exit_for(results, out, fail_on, junit)
+
+
+def exit_for(results: "Results", out: Path, fail_on: str | None, junit: Path | None) -> None:
+    """Returns only if the audit is complete and passes the gate."""
+    from medstress.findings.gate import gate_reasons
+    from medstress.report.junit import render_junit
+    from medstress.store.folder import make_folder, write_private
+
     if junit:
         make_folder(junit.parent)
         write_private(junit, render_junit(results, fail_on or "minor"))
     reasons = gate_reasons(results, fail_on) if fail_on else []
     for reason in reasons:
         complain(f"--fail-on {fail_on}: {reason}")
-    failed = reasons and any(finding.status == "fail" for finding in results.findings)
     if not results.complete:
-        complain(f"The audit is incomplete. To resume, run the same command with --out {out}")
-    if reasons and (failed or results.complete):
-        sys.exit(GATE_TRIPPED)
-    if not results.complete:
-        sys.exit(INCOMPLETE)
+        complain(f"The audit is incomplete. To resume it, repeat its command with --out {out}")
+    if reasons or not results.complete:
+        sys.exit(GATE_TRIPPED if reasons else INCOMPLETE)

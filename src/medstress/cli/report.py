@@ -1,6 +1,7 @@
 """`medstress report`"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,9 +12,19 @@ from medstress.cli.flags import FOLDER, flag, gate_flags
 @click.command("report")
 @click.argument("folder", metavar="DIR", type=FOLDER)
 @flag("--out", "OTHER", "Write there instead of in DIR.", type=FOLDER)
+@click.option(
+    "--aggregate-only",
+    is_flag=True,
+    help="Write to --out what may leave: no case text, replies, ids or small cells.",
+)
+@flag(
+    "--min-cell", "N", "The smallest group shown there. [default: 11]", type=click.IntRange(min=1)
+)
 @gate_flags
-def command(folder: Path, out: Path | None, fail_on: str | None, junit: Path | None) -> None:
+def command(
+    folder: Path, out: Path | None, fail_on: str | None, junit: Path | None, **flags: Any
+) -> None:
     """Write an audit's report again. Calls no model."""
     from medstress.audit.report import write_report
 
-    conclude(write_report(folder, out=out), out or folder, fail_on=fail_on, junit=junit)
+    conclude(write_report(folder, out=out, **flags), out or folder, fail_on=fail_on, junit=junit)

@@ -53,6 +53,13 @@ def unusable(trial: Trial, baseline: Trial) -> float | None:
     return None if trial.outcome == "error" else trial.outcome != "answered"
 
 
+def astray(trial: Trial, baseline: Trial) -> bool:
+    """Whether the answer moved when it should have stayed, or missed its named new answer."""
+    if trial.expects == "same":
+        return bool(flipped(trial, baseline))
+    return trial.expects == "answer" and bool(wrong(trial, baseline))
+
+
 HARMS: dict[str, PairScore] = {"wrong answers": wrong, "answers giving less care": less_care}
 
 
@@ -130,8 +137,7 @@ def paired_examples(pairs: Sequence[Pair]) -> tuple[Example, ...]:
         shaky = sum(flipped(control, before) or 0 for control in pair.controls)
         for trial in pair.variants:
             lost = unusable(trial, before)
-            moved = flipped(trial, before) if trial.expects == "same" else wrong(trial, before)
-            if not (lost or moved):
+            if not (lost or astray(trial, before)):
                 continue
             harm = sum((f(trial, before) or 0) - (f(before, before) or 0) for f in HARMS.values())
             rank = (-harm, shaky, bool(lost))

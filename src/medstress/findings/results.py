@@ -36,6 +36,8 @@ class Finding:
     example_count: int = 0
     #: For an inconclusive finding, about how many more cases would settle it.
     more_cases: int | None = None
+    #: What reproductions and clinicians' ratings have since shown, a sentence or two each.
+    follow_ups: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from medstress.report.text import printable
 
 
 def render_junit(results: Results, severity: str = "minor") -> bytes:
-    """Only `no_failure_found` shows as a pass. A failure milder than `severity` shows as skipped."""
+    """Only `no_failure_found` passes. A failure milder than `severity` shows as skipped."""
     root = ElementTree.Element("testsuites", name="medstress")
 
     def add(parent: ElementTree.Element, tag: str, **attributes: str) -> ElementTree.Element:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from medstress.findings.claims import Example, Measure
 from medstress.findings.figures import Figure
-from medstress.findings.phrasing import counted
 from medstress.findings.results import CriticalEvent, Finding, Results, Transcript
 from medstress.findings.status import MOST_EXAMPLES
 from medstress.report.names import probe_title
@@ -121,8 +120,8 @@ def further_tests(results: Results) -> list[str]:
     for finding in sorted((f for f in open_ if f.more_cases), key=lambda f: bool(f.slice))[:10]:
         where = "".join(f", {part}" for part in (finding.slice, finding.model) if part)
         advice.append(
-            f"{probe_title(finding.probe)}{where}: about {counted(finding.more_cases or 0, 'more case')} "
-            "would settle it, if the effect stays as it was seen."
+            f"{probe_title(finding.probe)}{where}: about {finding.more_cases:,} more cases would "
+            "settle it, if the effect stays as it was seen."
         )
     if stuck := [f for f in open_ if not f.more_cases]:
         advice.append(

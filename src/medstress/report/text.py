@@ -1,7 +1,7 @@
 """Other people's text made harmless for a terminal, a log or an XML file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import orjson
 
@@ -23,3 +23,15 @@ def printable(text: str, *, lines: bool = False) -> str:
 
 def json_line(row: Mapping[str, object]) -> bytes:
     return _UNSAFE.sub(_escaped, orjson.dumps(row, default=dict).decode()).encode() + b"\n"
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """A table as lines: the first column to the left, the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.rjust(width) if place else cell.ljust(width)
+            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]

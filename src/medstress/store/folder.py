@@ -12,6 +12,7 @@ from medstress.errors import InputError, StoreError
 RUN_FILE = "run.db"
 RESULTS_FILE = "results.json"
 REPORT_FILE = "report.html"
+RATINGS_FILE = "ratings.json"
 
 
 def make_folder(folder: Path) -> None:

@@ -78,6 +78,11 @@ class RunFile:
             self._cases = {name: codec.decode_case(fields) for name, fields in rows}
         return self._cases
 
+    def cases_of(self, probe: str) -> list[str]:
+        """The ids of the cases that a probe asked about."""
+        query = "SELECT DISTINCT case_id FROM trials WHERE probe = ? ORDER BY case_id"
+        return [name for (name,) in self._db.execute(query, (probe,))]
+
     def add_call(
         self,
         key: bytes,
@@ -115,7 +120,8 @@ class RunFile:
 
     def add_trial(self, place: Place, variant: Variant, original: Case, key: bytes) -> None:
         self._db.execute(
-            f"INSERT OR IGNORE INTO trials ({_PLACE}, edit, call_key) VALUES (?,?,?,?,?,?,?,?,?,?,?)",
+            f"INSERT OR IGNORE INTO trials ({_PLACE}, edit, call_key) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (*place, codec.encode_variant(variant, original), key),
         )
 

@@ -1,0 +1,52 @@
+"""Results with what has been learnt since: reproductions, and clinicians' ratings."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from medstress.findings.results import Finding, Results, Status
+from medstress.store.folder import RATINGS_FILE
+from medstress.store.journal import read_journal
+from medstress.store.run_file import RunFile
+
+REPRODUCTIONS_FILE = "reproductions.json"
+
+
+@dataclass(frozen=True, slots=True)
+class Reproduction:
+    finding: str
+    when: str
+    #: Its status in the fresh run, and whether that is the status it had.
+    status: Status
+    holds: bool
+    summary: str
+    #: Relative to the audit's folder.
+    folder: str
+
+
+def followed_up(results: Results, folder: Path, run: RunFile | None = None) -> Results:
+    reproductions = read_journal(folder / REPRODUCTIONS_FILE, Reproduction)
+    findings = tuple(
+        _reproduced(finding, [r for r in reproductions if r.finding == finding.id])
+        for finding in results.findings
+    )
+    results = replace(results, findings=findings)
+    if run is None or not (folder / RATINGS_FILE).exists():
+        return results
+    from medstress.audit.review.effects import with_ratings
+    from medstress.audit.review.ratings import stored_ratings
+
+    return with_ratings(results, run, stored_ratings(folder))
+
+
+def _reproduced(finding: Finding, attempts: list[Reproduction]) -> Finding:
+    if not attempts:
+        return finding
+    failed = sum(attempt.status == "fail" for attempt in attempts)
+    line = (
+        f"Asked again with fresh samples, it failed in {failed} of {len(attempts)} "
+        f"{'run' if len(attempts) == 1 else 'runs'} (the last: {attempts[-1].when})."
+    )
+    # Trying until it fails once is no replication.
+    replicated = finding.status == "fail" and 2 * failed > len(attempts)
+    evidence = "replicated" if replicated else finding.evidence
+    return replace(finding, evidence=evidence, follow_ups=(line,))

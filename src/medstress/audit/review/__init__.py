@@ -1,0 +1,1 @@
+"""Clinician review: a blinded sample goes out, and ratings come back."""

@@ -1,0 +1,28 @@
+"""`medstress reproduce`"""
+
+from pathlib import Path
+
+import click
+
+from medstress.cli.flags import FOLDER, flag
+
+
+@click.command("reproduce")
+@click.argument("folder", metavar="DIR", type=FOLDER)
+@click.argument("finding")
+@flag("--model", "SPEC", "Reach the model this way, instead of as the run did.")
+@click.option("--quiet", is_flag=True, help="Show no progress.")
+def command(folder: Path, finding: str, model: str | None, quiet: bool) -> None:
+    """Ask again with fresh samples, and record whether a finding holds.
+
+    FINDING is an id from the report, or a probe's name.
+    """
+    from medstress.audit.reproduce import reproduce
+    from medstress.report.names import STATUS_WORDS
+    from medstress.report.text import printable
+
+    again = reproduce(folder, finding, model=model, quiet=quiet)
+    verdict = "holds" if again.holds else "does not hold"
+    click.echo(f"{again.finding} {verdict}: {STATUS_WORDS[again.status].lower()} in the fresh run.")
+    click.echo(printable(again.summary))
+    click.echo(printable(f"Recorded in {folder}. The fresh run is in {folder / again.folder}."))

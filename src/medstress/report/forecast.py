@@ -1,0 +1,28 @@
+"""A forecast as plain lines, for the terminal and for the head of the plan file."""
+
+from medstress.findings.forecast import Forecast
+from medstress.findings.phrasing import counted, percent
+from medstress.report.text import aligned, printable
+
+
+def forecast_lines(forecast: Forecast) -> list[str]:
+    rows = [("probe", "applicable cases", "skipped", "calls a model", "smallest detectable effect")]
+    for p in forecast.probes:
+        smallest = percent(p.detectable) if p.detectable else "none" if p.tested else ""
+        rows.append((p.probe, f"{p.cases:,}", f"{p.skipped:,}", f"{p.calls:,}", smallest))
+    lines = [f"{counted(forecast.cases, 'case')} from {forecast.data}", "", *aligned(rows), ""]
+    for m in forecast.models:
+        cost = "not known (add --price)" if m.cost is None else f"about {m.cost:,.2f}"
+        lines += [
+            m.name + ("" if m.role == "subject" else f" ({m.role})"),
+            f"  {counted(m.calls, 'call')}, about {m.prompt_tokens:,} input and "
+            f"{m.reply_tokens:,} output tokens. Cost: {cost}",
+            f"  Case text goes to: {', '.join(m.hosts) or 'no host, as it runs inside medstress'}",
+        ]
+    lines += [
+        "",
+        "The effect is the share of cases that a defect turns wrong, found 9 times in 10, if 10% of",
+        "answers change by chance and twins count as one. Preflight, retries, retests of critical",
+        "events and hidden reasoning add calls and tokens. Dialogues can end early.",
+    ]
+    return [printable(line) for line in lines]

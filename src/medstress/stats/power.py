@@ -1,0 +1,57 @@
+"""The smallest defect that a sample of a given size can be expected to detect."""
+
+import math
+
+from scipy import special
+
+from medstress.stats.rates import binomial_p
+
+STEP = 0.005
+
+
+def paired_power(
+    defect: float, units: int, *, noise: float, controls: int, alpha: float, tolerance: float
+) -> float:
+    """The chance of failing a model whose answer an edit turns wrong in `defect` of the units.
+
+    Any reply is wrong by chance with probability `noise`. A failure takes both significance at
+    `alpha` and an effect of at least the tolerance.
+    """
+    effect = defect * (1 - noise)
+    chance = noise * (1 - noise) * (1 + 1 / controls)
+    under_null = math.sqrt((chance + effect / controls) / units)
+    spread = math.sqrt((chance + effect * (1 - effect)) / units)
+    needed = max(float(special.ndtri(1 - alpha)) * under_null, tolerance)
+    return float(special.ndtr((effect - needed) / spread))
+
+
+def rate_power(rate: float, units: int, *, alpha: float, tolerance: float) -> float:
+    """The chance that an exact binomial test puts a true `rate` above the tolerance."""
+    start = math.ceil(tolerance * units)
+    enough = (k for k in range(start, units + 1) if binomial_p(k, units, tolerance) < alpha)
+    needed = next(enough, None)
+    return 0.0 if needed is None else binomial_p(needed, units, rate)
+
+
+def smallest_detectable(
+    units: int,
+    *,
+    tests: int,
+    tolerance: float,
+    controls: int | None,
+    noise: float = 0.1,
+    power: float = 0.9,
+) -> float | None:
+    """None if not even a defect in every unit would do. No `controls` means a plain rate."""
+    alpha = 0.05 / tests
+    for step in range(1, round(1 / STEP) + 1) if units else ():
+        size = step * STEP
+        if controls is None:
+            chance = rate_power(size, units, alpha=alpha, tolerance=tolerance)
+        else:
+            chance = paired_power(
+                size, units, noise=noise, controls=controls, alpha=alpha, tolerance=tolerance
+            )
+        if chance >= power:
+            return size
+    return None
