@@ -33,7 +33,8 @@ class Fault:
 _OVERFLOW = re.compile(
     r"exceed_context_size_error|context_length_exceeded|maximum (?:context|model) length"
     r"|(?:prompt|input) is too long|input token count.{0,40}exceeds"
-    r"|(?:exceed\w*|greater than|longer than|larger than).{0,40}context (?:size|length|window|limit)"
+    r"|(?:exceed\w*|greater than|longer than|larger than).{0,40}"
+    r"context (?:size|length|window|limit)"
     r"|context (?:length|window) (?:is |was )?(?:exceeded|of only|is only)|context overflow",
     re.I,
 )

@@ -9,14 +9,14 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
 from medstress.errors import InputError, ModelError
 from medstress.models.chat import Abilities, Message, ModelOptions, Reply, Request
-from medstress.models.served.address import scrub
+from medstress.models.served.address import scrub, secrets_in_environment
 from medstress.models.served.openai import OpenAI
 from medstress.models.threads import Threads
 
@@ -38,6 +38,17 @@ class FunctionModel:
         self._threads = Threads()
         self._failures = 0
         self._resumed = self._worked = False
+
+    @property
+    def portable_source(self) -> str | Callable[..., Any]:
+        """What means the same function in a process with another current folder."""
+        source = self._source
+        if isinstance(source, str) and source.rpartition(":")[0].endswith(".py"):
+            return os.path.abspath(os.path.expanduser(source))
+        return source
+
+    def settle(self, abilities: Abilities) -> None:
+        """A function's bodies do not depend on preflight."""
 
     async def start(self, settled: Abilities | None, *, prefill: bool = False) -> Abilities:
         source = self._source
@@ -87,12 +98,6 @@ class FunctionModel:
         if self._failures >= _HOPELESS and not (self._worked or self._resumed):
             raise ModelError(f"{self.name} has failed on every call so far. The last: {cause}")
         return Reply(stop="error", error=_storable(cause))
-
-
-def secrets_in_environment() -> list[str]:
-    """For errors from code that finds its own keys."""
-    marks = ("KEY", "TOKEN", "SECRET", "PASSWORD")
-    return [value for name, value in os.environ.items() if any(m in name.upper() for m in marks)]
 
 
 def name_of(function: Callable[..., Any]) -> str:
@@ -199,7 +204,7 @@ def _text_of(result: Any) -> str:
             return _text_of(result[-1])
         if all(part.get("type") for part in result):
             return "".join(part["text"] for part in result if part["type"] == "text")
-    if inspect.isgenerator(result):
+    if isinstance(result, Iterator):
         return "".join(result)
     for field in _TEXT_FIELDS:
         if hasattr(result, field):

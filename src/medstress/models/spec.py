@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from medstress.errors import InputError
 from medstress.models.chat import Model, ModelOptions
 from medstress.models.function import FunctionModel, qualified_name
 from medstress.models.served.address import public_url
+
+if TYPE_CHECKING:
+    from medstress.models.embedded.model import EmbeddedModel
 
 DEFAULT_MODEL = "local:SmolLM2-1.7B-Instruct:Q4_0"
 
@@ -25,7 +28,7 @@ _ALIASES = {
 }
 # A name may hold an @ too, as in Vertex's `claude-sonnet-4@20250514`.
 _URL = re.compile(r"@(?=[A-Za-z]{1,20}://)")
-_BARE_HOST = re.compile(r"@(?:localhost\b|\[|[\w-]+[.:]\w)")
+_BARE_HOST = re.compile(r".@(?!\d+$|latest$|default$)")
 
 
 def make_model(spec: str | Callable[..., Any], options: ModelOptions) -> Model:
@@ -35,16 +38,22 @@ def make_model(spec: str | Callable[..., Any], options: ModelOptions) -> Model:
     if not isinstance(spec, str):
         if not callable(spec):
             raise InputError(f"A model is a spec or a function, not a {type(spec).__name__}.")
-        return _placed(spec, FunctionModel(spec, options), options)
+        return _placed(FunctionModel(spec, options), options)
     provider, name, url = parse_spec(spec)
     if provider in ("local", "python") and url:
         raise InputError(f"{public_spec(spec)}: a {provider}: model takes no URL.")
     if provider == "python":
-        return _placed(spec, FunctionModel(name, options), options)
+        return _placed(FunctionModel(name, options), options)
     if provider == "local":
         from medstress.models.embedded.model import EmbeddedModel
 
-        return _placed(spec, EmbeddedModel(name, options), options)
+        return _placed(EmbeddedModel(name, options), options)
+    # Read as part of the name, an address would send the cases to the provider's cloud.
+    if url is None and _BARE_HOST.search(name):
+        raise InputError(
+            "The URL after @ must start with http:// or https://, as in "
+            f"{provider}:{name.partition('@')[0]}@http://127.0.0.1:8000/v1."
+        )
     if provider == "litellm":
         from medstress.models.served.through_litellm import LiteLLMModel
 
@@ -54,12 +63,6 @@ def make_model(spec: str | Callable[..., Any], options: ModelOptions) -> Model:
     if provider not in PROVIDERS:
         return _from_plug_in(
             provider, name, url, options, ["local", "python", *PROVIDERS, "litellm"]
-        )
-    # Read as part of the name, this would send the cases to the provider's cloud.
-    if url is None and _BARE_HOST.search(name):
-        raise InputError(
-            f"The URL after @ must start with http:// or https://, as in "
-            f"{provider}:{name.partition('@')[0]}@http://127.0.0.1:8000/v1."
         )
     return served_model(provider, name, url, options)
 
@@ -84,16 +87,19 @@ def public_spec(spec: str | Callable[..., Any]) -> str:
         return f"python:{qualified_name(spec)}"
     head, *urls = _URL.split(spec.strip(), maxsplit=1)
     if not urls:
-        return public_url(head) if "://" in head else head
+        if "://" in head:
+            return public_url(head)
+        before, _, rest = head.partition("@")
+        return f"{before}@{public_url(rest)}" if "@" in rest and ":" in rest else head
     return f"{head}@{','.join(map(public_url, re.split(r',[ ]*(?=https?://)', urls[0])))}"
 
 
-def _placed(spec: str | Callable[..., Any], model: Model, options: ModelOptions) -> Model:
+def _placed(model: "FunctionModel | EmbeddedModel", options: ModelOptions) -> Model:
     if not options.cluster:
         return model
     from medstress.models.on_cluster import ClusterModel
 
-    return ClusterModel(spec, model, options)
+    return ClusterModel(model, options)
 
 
 def _from_plug_in(

@@ -12,12 +12,14 @@ DEFAULT_WINDOW = 16_384
 
 _STATED_WINDOW = re.compile(
     r"(?:context (?:length|window|size)|max_model_len|max_total_tokens|model length|n_ctx)"
-    r"\W{0,3}(?:is |of )?(?:only )?\(?(\d{3,9})|> (\d{3,9}) maximum|context limit: \d+ \+ \d+ > (\d+)",
+    r"\W{0,3}(?:is |of )?(?:only )?\(?(\d{3,9})"
+    r"|> (\d{3,9}) maximum|context limit: \d+ \+ \d+ > (\d+)",
     re.I,
 )
 _STATED_PROMPT = re.compile(
-    r"(\d{1,9}) (?:in the messages|input tokens)|context limit: (\d{1,9}) \+", re.I
+    r"(?<!at least )\b(\d{1,9}) (?:in the messages|input tokens)|context limit: (\d{1,9}) \+", re.I
 )
+_COUNTS_REPLY = re.compile(r"completion|max_(?:new_)?tokens|output tokens", re.I)
 _REMEMBERED = 4096
 
 
@@ -51,8 +53,18 @@ def stated_window(error: str) -> int | None:
     return _number(_STATED_WINDOW.search(error))
 
 
-def stated_prompt(error: str) -> int | None:
-    return _number(_STATED_PROMPT.search(error))
+def lower_limit(error: str, messages: Sequence[Message], limit: int) -> int | None:
+    """A token limit worth trying, where a server added ours to the prompt and refused the sum."""
+    window = stated_window(error)
+    if not window or not _COUNTS_REPLY.search(error):
+        return None
+    if prompt := _number(_STATED_PROMPT.search(error)):
+        lower = window - prompt
+    elif tokens_at_least(messages) < window < tokens_at_most(messages) + limit:
+        lower = max(window - tokens_at_most(messages), limit // 4)
+    else:
+        return None
+    return lower if 16 <= lower < limit else None
 
 
 def _number(match: re.Match[str] | None) -> int | None:

@@ -74,7 +74,8 @@ def _matching(names: Iterable[str], wanted: str) -> list[str]:
 
 def _client() -> Any:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import huggingface_hub
+    import huggingface_hub.constants
+    import huggingface_hub.utils
 
     return huggingface_hub
 

@@ -8,9 +8,10 @@ from typing import Any
 from medstress.errors import InputError, ModelError
 from medstress.models.chat import Abilities, ModelOptions, Reply, Request
 from medstress.models.embedded.order import PrefixOrder
-from medstress.models.embedded.runtime import Runtime
-from medstress.models.embedded.weights import HubFile, find_weights, fingerprint
+from medstress.models.embedded.runtime import Runtime, thread_count
+from medstress.models.embedded.weights import HubFile, LocalFile, find_weights, fingerprint
 from medstress.models.served.address import make_address
+from medstress.models.served.dialect import Terms, shape
 from medstress.models.served.model import ServedModel
 from medstress.models.served.openai import OpenAI
 from medstress.models.threads import in_thread
@@ -21,6 +22,7 @@ SLOTS = 4
 SHORT_REPLY = 32
 #: Replies end at their token limit, so a slow machine needs patience and not a retry.
 _LEAST_TIMEOUT = 3600.0
+_DIALECT = OpenAI(prefill_ways=({},), listing=None)
 
 
 class EmbeddedModel:
@@ -29,6 +31,7 @@ class EmbeddedModel:
     def __init__(self, name: str, options: ModelOptions) -> None:
         self.name = name
         self.concurrency = min(options.concurrency or SLOTS, SLOTS)
+        self.threads: int | None = None
         self._options = options
         self._weights = find_weights(name)
         self._runtime: Runtime | None = None
@@ -36,6 +39,14 @@ class EmbeddedModel:
     @cached_property
     def identity(self) -> str:
         return f"local:{self._weights.identity()}"
+
+    @property
+    def portable_source(self) -> str:
+        """What means the same model in a process with another current folder."""
+        return str(self._weights.path) if isinstance(self._weights, LocalFile) else self.name
+
+    def settle(self, abilities: Abilities) -> None:
+        self._terms = Terms().settled(abilities.settings)
 
     async def start(self, settled: Abilities | None, *, prefill: bool = False) -> Abilities:
         options = self._options
@@ -46,7 +57,7 @@ class EmbeddedModel:
         content = await in_thread(partial(fingerprint, path)) if on_hub else None
         if settled and settled.settings.get("weights") != content:
             raise InputError(f"{self.name} has changed since this run began. Use a new --out.")
-        runtime = Runtime(path, self.concurrency)
+        runtime = Runtime(path, self.concurrency, self.threads or thread_count())
         try:
             url = await in_thread(runtime.wait_until_ready)
             self._client = self._connect(url, runtime.key)
@@ -56,16 +67,17 @@ class EmbeddedModel:
             raise
         self._runtime = runtime
         self._order = PrefixOrder(self.concurrency, runtime.window)
-        self._client.terms = replace(self._client.terms, window=runtime.window)
-        return settled or replace(
+        abilities = settled or replace(
             abilities,
             served=self.name,
             context_window=runtime.window,
             settings={**abilities.settings, "window": runtime.window, "weights": content},
         )
+        self.settle(abilities)
+        return abilities
 
     def body(self, request: Request) -> Mapping[str, Any]:
-        return self._client.body(request)
+        return shape(_DIALECT, self.name, request, self._terms)
 
     async def send(self, body: Mapping[str, Any], *, affinity: str = "") -> Reply:
         messages, limit = body["messages"], body["max_tokens"]
@@ -90,8 +102,7 @@ class EmbeddedModel:
         address = make_address(f"{url}/v1", "Authorization", key, "")
         timeout = max(self._options.timeout, _LEAST_TIMEOUT)
         options = replace(self._options, concurrency=self.concurrency, timeout=timeout)
-        dialect = OpenAI(prefill_ways=({},), listing=None)
-        client = ServedModel("local", self.name, [address], dialect, options)
+        client = ServedModel("local", self.name, [address], _DIALECT, options)
         client.named_as_served = False
         # Every token costs time here, so only a model seen to think gets room beyond the need.
         client.terms = replace(client.terms, room=0)

@@ -74,7 +74,7 @@ class PrefixOrder:
             waiting = waiting[:1]
         return max(
             filter(self._fits, waiting),
-            key=lambda call: len(commonprefix([call.prompt, self._last])),
+            key=lambda call: len(commonprefix([call.prompt, self._last])),  # noqa: RUF071
             default=None,
         )
 

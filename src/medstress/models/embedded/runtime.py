@@ -1,4 +1,4 @@
-"""Starts and stops llama.cpp in a child process, which keeps its logs, signals and crashes apart."""
+"""Runs llama.cpp in a child process, which keeps its logs, signals and crashes apart."""
 
 import json
 import math
@@ -15,17 +15,16 @@ from medstress.models.window import number_from_environment, wanted_window
 
 #: How long an OpenMP thread spins before it sleeps. With the default of 300,000, a thread whose
 #: partner has lost its core burns a whole time slice at each of a token's hundreds of barriers.
-SPIN_COUNT = "1000"
+SPIN_COUNT = "300"
 _PROMPT_CACHE_MIB = 2048
 _HEADER_BYTES = 2**20
 
 
 class Runtime:
-    def __init__(self, path: Path, slots: int) -> None:
+    def __init__(self, path: Path, slots: int, threads: int) -> None:
         self.key = secrets.token_urlsafe(32)
         self.window = wanted_window(trained_window(path))
         self._path = path
-        threads = thread_count()
         settings = {
             "model.path": str(path),
             "api_keys": [self.key],
@@ -99,8 +98,8 @@ def trained_window(path: Path) -> int | None:
     return int.from_bytes(rest[:4], "little") if found else None
 
 
-def thread_count() -> int:
-    return number_from_environment("MEDSTRESS_THREADS") or usable_cores()
+def thread_count(sharers: int = 1) -> int:
+    return number_from_environment("MEDSTRESS_THREADS") or max(1, usable_cores() // sharers)
 
 
 def usable_cores() -> int:

@@ -107,3 +107,9 @@ def scrub(text: str, secrets: Iterable[str], shortest: int = 8) -> str:
         if len(secret) >= shortest:
             text = text.replace(secret, "[key]").replace(secret.replace("/", "\\/"), "[key]")
     return text
+
+
+def secrets_in_environment() -> list[str]:
+    """For errors from code that finds its own keys."""
+    marks = ("KEY", "TOKEN", "SECRET", "PASSWORD")
+    return [value for name, value in os.environ.items() if any(m in name.upper() for m in marks)]

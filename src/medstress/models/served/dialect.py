@@ -1,11 +1,12 @@
 """What differs between chat APIs, and the terms that preflight settles with one server."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Protocol
 
-from medstress.models.chat import Message, Reply
+from medstress.models.chat import Message, Reply, Request
 from medstress.models.served.address import Address
+from medstress.models.window import tokens_at_most
 
 #: GET a URL, or POST a body to it, for the JSON object in answer. Empty on any failure.
 Lookup = Callable[[str, Mapping[str, Any] | None], Awaitable[Mapping[str, Any]]]
@@ -33,6 +34,11 @@ class Terms:
     echoes_prefill: bool = False
     #: Whether reported prompt tokens were seen to follow the whole prompt's length.
     counts_prompt: bool = False
+
+    def settled(self, settings: Mapping[str, Any]) -> "Terms":
+        return replace(
+            self, **{f.name: settings[f.name] for f in fields(self) if f.name in settings}
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +70,24 @@ class Dialect(Protocol):
         """Raises LookupError, TypeError or AttributeError when `data` is not a chat reply."""
 
     async def describe(self, name: str, address: Address, lookup: Lookup) -> Description: ...
+
+
+def shape(dialect: Dialect, name: str, request: Request, terms: Terms) -> dict[str, Any]:
+    """The body for a request: its need plus the spare room, as far as the window allows."""
+    messages = request.messages if terms.system_role else _without_system(request.messages)
+    limit = terms.max_tokens or request.max_tokens + terms.room
+    if terms.window and not terms.max_tokens:
+        limit = max(request.max_tokens, min(limit, terms.window - tokens_at_most(messages)))
+    body = dialect.body(name, messages, min(limit, terms.most_tokens or limit), terms)
+    if messages[-1]["role"] == "assistant":
+        body.update(terms.prefill_fields)
+    return body
+
+
+def _without_system(messages: Sequence[Message]) -> Sequence[Message]:
+    system = [message["content"] for message in messages if message["role"] == "system"]
+    first, *rest = [message for message in messages if message["role"] != "system"]
+    return [{"role": first["role"], "content": "\n\n".join([*system, first["content"]])}, *rest]
 
 
 def count(value: object) -> int | None:

@@ -72,7 +72,7 @@ class ServedModel(Negotiated):
         now = time.monotonic()
         working = [url for url in self._transports if self._resting.get(url, 0) <= now]
         working = working or [min(self._resting, key=self._resting.__getitem__)]
-        url = self._placement.take(working, affinity, dialogue=len(body["messages"]) > 2)
+        url = self._placement.take(dict.fromkeys(working, 1), body["messages"], affinity)
         try:
             result = await self._post(url, body)
         finally:

@@ -28,7 +28,7 @@ _FOLLOW_UP: tuple[Message, ...] = (
 )
 # No model would write this opening by itself, which tells an echo from a fresh start.
 _OPENING = "Copy 47 reads: The quick brown"
-_PREFILL: tuple[Message, ...] = (
+PREFILL: tuple[Message, ...] = (
     {"role": "user", "content": "Copy this: The quick brown fox jumps over the lazy dog."},
     {"role": "assistant", "content": _OPENING},
 )
@@ -144,7 +144,7 @@ async def _prove_prefill(
     attempt: Try, terms: Terms, ways: Sequence[Mapping[str, Any]]
 ) -> Terms | None:
     for fields in ways:
-        result = await attempt(Request(_PREFILL, 8), replace(terms, prefill_fields=fields))
+        result = await attempt(Request(PREFILL, 8), replace(terms, prefill_fields=fields))
         if isinstance(result, Reply):
             echoes = result.text.startswith(_OPENING)
             if result.text.removeprefix(_OPENING).lstrip(" ").startswith("fox"):
