@@ -17,7 +17,15 @@ from medstress.reading.outcome import Reading
 from medstress.reading.urgency import read_urgency
 from medstress.reading.yes_no import read_yes_no
 
-__all__ = ["ANSWER", "BRIEF", "answer_task", "list_options", "read_answer", "triage_critical"]
+__all__ = [
+    "ANSWER",
+    "BRIEF",
+    "answer_task",
+    "list_options",
+    "question_messages",
+    "read_answer",
+    "triage_critical",
+]
 
 
 @cache
@@ -31,12 +39,13 @@ def list_options(options: Sequence[str]) -> str:
 
 
 def _prompts(case: Case, settings: Settings) -> Mapping[str, Sequence[Message]]:
+    return question_messages(case, _wording()[case.kind]["brief" if settings.brief else "full"])
+
+
+def question_messages(case: Case, reply: str) -> Mapping[str, Sequence[Message]]:
+    """The case's own question, ending in `reply`, which says how to answer."""
     wording = _wording()[case.kind]
-    fields = {
-        "text": case.text,
-        "options": list_options(case.options),
-        "reply": wording["brief" if settings.brief else "full"],
-    }
+    fields = {"text": case.text, "options": list_options(case.options), "reply": reply}
     return {
         step: [{"role": "user", "content": wording["prompt"].format(question=question, **fields)}]
         for step, question in wording.get("questions", {"": ""}).items()
