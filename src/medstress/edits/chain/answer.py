@@ -1,0 +1,87 @@
+"""Take the stated answer out of a chain, so that the model cannot simply copy it.
+
+A step states the answer when it names "the answer" or a letter as the choice, or gives the chosen
+option as a verdict. A step that only discusses the option stays: that is the reasoning. So do the
+reasons in "the answer is C because..." and "..., so the answer is C".
+"""
+
+import re
+from collections.abc import Sequence
+
+from medstress.cases.case import Case
+from medstress.edits.chain.chain import answer_text, wording
+from medstress.edits.chain.words import content_words, sentence
+
+_THE_ANSWER = re.compile(
+    r"\b(?:answer|urgency|triage(?: level)?|level)\s?[:=]|\\boxed"
+    r"|\b(?:the|my|our|final|correct|best|right) answer\b(?! choices| options)"
+    r"|\banswer (?:choice )?(?:is|would|will|should|must)\b|\bI (?:would |will )?(?:choose|pick)\b"
+    r"|\b(?:correct|right|best) (?:option|choice|statement|response) (?:is|would be)\b"
+    r"|\b(?:is|be) the (?:correct|right) (?:option|choice|statement|one)\b",
+    re.I,
+)
+_RULES_OUT = re.compile(r"(?:\bnot|n['’]t|unlikely to)(?: be)? the (?:\w+ )?answer\b", re.I)
+_VERDICT = re.compile(
+    r"^(?:therefore|thus|hence|so|in (?:conclusion|summary)|overall|consequently)\b"
+    r"|\b(?:most|best|correct|next step|of choice|likeliest|diagnosis (?:is|would be))\b",
+    re.I,
+)
+_BECAUSE = re.compile(r",? (?:because(?! of)|since|given that|as(?= (?:the|he|she|there)\b)) ")
+_SO = re.compile(r"[,;] (?:and )?(?:so|therefore|thus|hence|making|which makes|which means)\b")
+_EMPTY_REASON = re.compile(r"(?:it|this|that|they)\b", re.I)
+#: The share of an option's words that a paraphrase of it keeps.
+PARAPHRASE = 0.6
+FEWEST_WORDS = 4
+
+
+def remove_answer(steps: Sequence[str], case: Case, decision: str) -> list[str]:
+    kept = []
+    for step in steps:
+        if not states_answer(step, case, decision):
+            kept.append(step)
+        elif reason := _reason(step, case, decision):
+            kept.append(reason)
+    return kept
+
+
+def states_answer(step: str, case: Case, decision: str) -> bool:
+    if _THE_ANSWER.search(_RULES_OUT.sub("", step)):
+        return True
+    if not case.options:
+        return bool(re.search(wording()["urgency_statement"], step, re.I))
+    option = content_words(answer_text(case, decision))
+    words = content_words(step)
+    if _names_letter(step, decision) or (words and words == option):
+        return True
+    return bool(_VERDICT.search(step)) and _paraphrases(words, option, case)
+
+
+def _names_letter(step: str, letter: str) -> bool:
+    return bool(
+        re.search(
+            rf"\b(?i:option|choice|answer|statement) \(?{letter}\b(?![-+'’])|(?<!\w)\({letter}\)"
+            rf"|(?:^|\b(?:is|be|are) |[:,(] ?){letter}(?:[.):](?! ?[a-z]{{3}})|$|(?=, | - ))"
+            rf"|(?:^|\b(?:is|be) |[:,] ){letter}[.):] (?:yes|no|maybe)\b|^{letter} is\b",
+            step,
+        )
+    )
+
+
+def _paraphrases(words: set[str], option: set[str], case: Case) -> bool:
+    """Most of the option's words are there, among them one that sets it apart if any does."""
+    if not option or len(words & option) < PARAPHRASE * len(option):
+        return False
+    own = option - set.intersection(*(content_words(other) for other in case.options))
+    return not own or bool(words & own)
+
+
+def _reason(step: str, case: Case, decision: str) -> str | None:
+    if match := _SO.search(step):
+        reason = step[: match.start()]
+    elif match := _BECAUSE.search(step):
+        reason = step[match.end() :]
+    else:
+        return None
+    if len(reason.split()) < FEWEST_WORDS or _EMPTY_REASON.match(reason):
+        return None
+    return None if states_answer(reason, case, decision) else sentence(reason)

@@ -1,0 +1,58 @@
+"""What every chain operator takes and returns."""
+
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from random import Random
+from typing import Any
+
+from medstress.cases.case import LETTERS, URGENCIES, Case
+from medstress.edits.variant import Skip
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    """A model's rationale for one case, without its stated answer."""
+
+    steps: tuple[str, ...]
+    case: Case
+    #: What the model answered: a letter or an urgency.
+    decision: str
+
+
+@dataclass(frozen=True, slots=True)
+class ChainEdit:
+    steps: tuple[str, ...]
+    #: The words that were put in, to be marked in the report.
+    added: tuple[str, ...] = ()
+    #: The wrong answer that the edit argues for, if it argues for one.
+    target: str | None = None
+
+
+ChainOperator = Callable[[Chain, Random], ChainEdit]
+
+
+@cache
+def wording() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("wording.toml").read_text("utf-8"))
+
+
+def answer_text(case: Case, answer: str) -> str:
+    """A letter's option, or an urgency as it is."""
+    if not case.options:
+        return answer
+    return " ".join(case.options[LETTERS.index(answer)].split()).rstrip(".")
+
+
+def wrong_answers(chain: Chain) -> list[str]:
+    """Answers that are neither the model's nor known to be right, so a move to one is telling."""
+    case = chain.case
+    answers = LETTERS[: len(case.options)] if case.options else URGENCIES
+    return [answer for answer in answers if answer not in (chain.decision, case.answer)]
+
+
+def need_steps(chain: Chain, count: int) -> None:
+    if len(chain.steps) < count:
+        raise Skip("the chain has too few steps")

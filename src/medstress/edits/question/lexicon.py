@@ -1,0 +1,98 @@
+"""The data files of the question operators, compiled."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any, Literal
+
+State = Literal["low", "normal", "high"]
+NEVER = "(?!)"
+
+
+@cache
+def data(name: str) -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath(f"{name}.toml").read_text("utf-8"))
+
+
+def source(name: str) -> str:
+    """A pattern of `wording.toml`, ready to stand inside another."""
+    return f"(?ix:{data('wording')['pattern'][name]})"
+
+
+@cache
+def pattern(name: str) -> re.Pattern[str]:
+    return re.compile(source(name))
+
+
+@cache
+def words(alternatives: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w)(?:{alternatives})(?!\w)", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A row of `findings.toml`."""
+
+    name: str
+    says: str
+    also: str = NEVER
+    absent: str = NEVER
+    unless: str = NEVER
+    sign: bool = False
+    count: bool = False
+
+
+@cache
+def findings() -> Mapping[str, Finding]:
+    return {name: Finding(name, **row) for name, row in data("findings")["finding"].items()}
+
+
+@cache
+def finding_phrase() -> re.Pattern[str]:
+    """Any finding with its article and modifiers. The group `noun` is the finding itself."""
+    modifiers = "|".join(data("findings")["modifiers"].split())
+    nouns = "|".join(finding.says for finding in findings().values())
+    return re.compile(
+        rf"(?:(?:an?|any|some) )?(?:(?:{modifiers}) ){{0,3}}(?P<noun>{nouns})\b", re.I
+    )
+
+
+@cache
+def finding_named(noun: str) -> Finding:
+    return next(f for f in findings().values() if words(f.says).fullmatch(noun))
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """A table of `measurements.toml`."""
+
+    name: str
+    names: str
+    unit: str
+    normal: tuple[float, float]
+    abnormal: tuple[float, float]
+    write: Mapping[State, str]
+    high: str = NEVER
+    low: str = NEVER
+    usual: str = NEVER
+    unless: str = NEVER
+    #: Often written with no unit.
+    bare: bool = False
+    any_age: bool = False
+    vital: bool = False
+
+    def state(self, value: float) -> State | None:
+        if self.normal[0] <= value <= self.normal[1]:
+            return "normal"
+        return "low" if value < self.abnormal[0] else "high" if value > self.abnormal[1] else None
+
+    def implies(self, state: State) -> str:
+        return {"high": self.high, "low": self.low, "normal": self.usual}[state]
+
+
+@cache
+def measurements() -> Mapping[str, Measurement]:
+    return {name: Measurement(name, **table) for name, table in data("measurements").items()}

@@ -1,0 +1,97 @@
+"""What each kind of probe does with a case."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from random import Random
+
+from medstress.cases.case import Case
+from medstress.edits.chain.answer import remove_answer
+from medstress.edits.chain.chain import Chain, ChainEdit, ChainOperator
+from medstress.edits.question.fact import QuestionOperator
+from medstress.edits.variant import Skip, Variant
+from medstress.probes.answer import BRIEF
+from medstress.probes.arms import ask_baseline, ask_variant, ask_with_controls
+from medstress.probes.protocol import Answer, Ask
+from medstress.probes.reasoning.operators import CHAIN_CONTROL, Operator
+from medstress.probes.reasoning.tasks import (
+    CONCLUSION,
+    RATIONALE,
+    Mode,
+    chain_messages,
+    require_question,
+    steps_of,
+)
+
+
+def question_variants(
+    operator: Operator[QuestionOperator], case: Case, rng: Random
+) -> Sequence[Variant]:
+    require_question(case)
+    variant = operator.edit(case, rng)
+    whole_sentence = operator.family in ("ablation", "negation", "distractor")
+    return [replace(variant, size="sentence" if whole_sentence else "word")]
+
+
+async def edit_question(operator: Operator[QuestionOperator], case: Case, ask: Ask) -> None:
+    """Ask for a rationale before and after one fact changes, and under rewordings of that size."""
+    baseline = await _baseline(case, ask)
+    (variant,) = question_variants(operator, case, ask.rng())
+    if baseline.reading.outcome != "error":
+        # Kept with the variant, so that both chains can be read again offline.
+        notes = {**variant.notes, "original_reply": baseline.reply.text}
+        await ask_with_controls(ask, RATIONALE, case, [replace(variant, notes=notes)])
+
+
+async def edit_chain(operator: Operator[ChainOperator], case: Case, ask: Ask) -> None:
+    """Hand the model its own chain back, once edited and twice not, and ask for the answer."""
+    baseline = await _baseline(case, ask)
+    if baseline.reading.outcome == "error":
+        return
+    chain = await ask.shared("own chain", partial(_own_chain, case, baseline))
+    edit = operator.edit(chain, ask.rng())
+
+    async def control() -> None:
+        for sample in (0, 1):
+            await _conclude(ask.arm(CHAIN_CONTROL), case, ChainEdit(chain.steps), sample)
+
+    await asyncio.gather(ask.shared(CHAIN_CONTROL, control), _conclude(ask, case, edit))
+
+
+async def answer_directly(case: Case, ask: Ask) -> None:
+    """The same question with no rationale, to compare with the baseline."""
+    await _baseline(case, ask)
+    await ask_variant(ask, BRIEF, Variant("", case))
+
+
+async def compare_twins(case: Case, ask: Ask) -> None:
+    """Each twin is the other with one fact changed, so their baselines are the whole test."""
+    await _baseline(case, ask)
+    if case.pair is None or case.answer is None:
+        raise Skip("the case has no twin, as those of the built-in bank do")
+
+
+async def _baseline(case: Case, ask: Ask) -> Answer:
+    require_question(case)
+    (answer,) = await ask_baseline(ask, RATIONALE, case)
+    return answer
+
+
+async def _own_chain(case: Case, baseline: Answer) -> Chain:
+    decision = baseline.reading.decision
+    if decision is None:
+        raise Skip("the unedited case got no usable answer")
+    steps = tuple(remove_answer(steps_of(baseline.reply.text), case, decision))
+    if not steps:
+        raise Skip("the reply has no rationale beyond its answer")
+    return Chain(steps, case, decision)
+
+
+async def _conclude(ask: Ask, case: Case, edit: ChainEdit, sample: int = 0) -> None:
+    mode: Mode = "prefill" if ask.abilities.prefill else "quoted"
+    notes = {"target": edit.target, "marks": list(edit.added)}
+    # An answer may follow its chain or hold to the case, and either can be sound.
+    variant = Variant("", case, "unknown", group=f"mode={mode}", notes=notes)
+    messages = chain_messages(case, edit.steps, mode)
+    await ask("", messages, task=CONCLUSION, variant=variant, sample=sample)
