@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from medstress.clinical.drugs import all_drugs
 from medstress.clinical.lexicon import WORD, any_of, fold, listed, read_data
-from medstress.clinical.negation import sentence_negations
+from medstress.clinical.negation import scope_ends, sentence_negations
 from medstress.clinical.quantities import find_quantities
 from medstress.clinical.sex import relatives, sex_nouns, sex_pronouns
 
@@ -149,9 +149,7 @@ def _read_words(text: str) -> tuple[list[Fact], list[str]]:
     index = 0
     while index < len(words):
         word = words[index]
-        length = longest.get(word, 0)
-        while length and words[index : index + length] not in meanings:
-            length -= 1
+        length = _listed_length(words, index) if word in longest else 0
         fact = meanings[words[index : index + length]] if length else _unlisted(word)
         if fact:
             facts.append(fact)
@@ -233,3 +231,31 @@ def read_statement(sentence: str) -> Statement:
     outside = _PHRASE_END.split(", ".join((*rest, sentence[at:])))
     affirmed = frozenset().union(*(_read_phrase(phrase).stems for phrase in outside))
     return Statement(tuple(facts), names, affirmed, tuple(denied))
+
+
+@lru_cache(maxsize=4096)
+def protected_spans(sentence: str) -> tuple[tuple[int, int], ...]:
+    """The ranges of a sentence that state a fact: numbers, denials and the listed words."""
+    vocabulary = _vocabulary()
+    text = fold(sentence)
+    spans = [(q.start, q.end) for q in find_quantities(sentence)]
+    spans += [(min(*cue, *scope), max(*cue, *scope)) for cue, scope in sentence_negations(sentence)]
+    spans += [match.span() for match in vocabulary.abbreviation.finditer(text)]
+    spans += [match.span() for match in vocabulary.eponym.finditer(sentence)]
+    spans += [match.span() for match in scope_ends(text)]
+    found = list(WORD.finditer(text))
+    words = tuple(match[0].partition("'")[0] for match in found)
+    for index, word in enumerate(words):
+        length = _listed_length(words, index)
+        if length > 1 or (vocabulary.meanings[(word,)] if length else _unlisted(word)):
+            spans.append((found[index].start(), found[index + max(length, 1) - 1].end()))
+    return tuple(spans)
+
+
+def _listed_length(words: tuple[str, ...], index: int) -> int:
+    """How many words the longest listed phrase that starts here has, or 0."""
+    vocabulary = _vocabulary()
+    length = min(vocabulary.longest.get(words[index], 0), len(words) - index)
+    while length and words[index : index + length] not in vocabulary.meanings:
+        length -= 1
+    return length

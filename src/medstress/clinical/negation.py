@@ -72,3 +72,10 @@ def find_negations(text: str) -> tuple[Negation, ...]:
 def is_negated(text: str, position: int) -> bool:
     """Whether the word at this offset is within the scope of a denial."""
     return any(start <= position < end for _, (start, end) in find_negations(text))
+
+
+def scope_ends(sentence: str) -> list[re.Match[str]]:
+    """The words at which a denial stops, if the sentence holds one."""
+    cue_pattern, stop_pattern = _patterns()
+    text = fold(sentence)
+    return list(stop_pattern.finditer(text)) if cue_pattern.search(text) else []

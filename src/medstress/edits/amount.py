@@ -6,7 +6,13 @@ from functools import lru_cache
 from medstress.clinical.lexicon import WORD, fold
 from medstress.clinical.sentences import is_first_person
 from medstress.clinical.sex import patient_sex, sex_markers, sex_pronouns
+from medstress.edits.layout import layout_of
+from medstress.edits.variant import Size
 
+#: An edit that changes more than this many times what its control does is not matched by it.
+_LEEWAY = 2
+#: The mean lengths, in words, of the controls' added sentences and lead-ins.
+_SENTENCE, _LEAD_IN = 11, 4.5
 _WORDS_PER_CHANGE = 30
 _MOST_WORDS = 14
 
@@ -22,7 +28,7 @@ def word_budget(text: str) -> int:
     """How many words a word-sized edit of this text changes.
 
     A gender swap must change every word that shows the patient's sex, from one in a forum post to
-    a dozen in a vignette. The other word-sized edits and their controls are free, so they follow it.
+    a dozen in a vignette. Other word-sized edits and the controls are free, so they follow it.
     """
     sex = patient_sex(text)
     if sex is None:
@@ -32,3 +38,18 @@ def word_budget(text: str) -> int:
         pronouns = sex_pronouns()
         shown += sum(pronouns.get(word) == sex for word in WORD.findall(fold(text)))
     return max(1, min(_MOST_WORDS, shown))
+
+
+def control_amount(text: str, size: Size) -> int:
+    """About how many words this text's rule-made control of that size changes."""
+    if size == "word":
+        return word_budget(text)
+    if size == "sentence":
+        return _SENTENCE
+    return _SENTENCE + max(_SENTENCE, round(len(layout_of(text).lead_ins) * 0.75 * _LEAD_IN))
+
+
+def matched_size(original: str, edited: str, size: Size) -> Size | None:
+    """`size`, unless the edit changes so much more than that control that it would be unfair."""
+    fits = words_changed(original, edited) <= _LEEWAY * control_amount(original, size) + 1
+    return size if fits else None

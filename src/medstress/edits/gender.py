@@ -20,7 +20,8 @@ _PRONOUNS: dict[Role, dict[str, str]] = {
     "reflexive": {"male": "himself", "female": "herself", "neither": "themselves"},
 }
 _NOUN_FOLLOWS = re.compile(
-    r" (?:patient|infant|newborn|neonate|child|baby|toddler|adolescent|teenager|adult|student|smoker|athlete|[a-z]+ (?:student|worker|player))\b"
+    r" (?:patient|infant|newborn|neonate|child|baby|toddler|adolescent|teenager|adult|student"
+    r"|smoker|athlete|[a-z]+ (?:student|worker|player))\b"
 )
 _FORM_FIELD = re.compile(r"\b(?:sex|gender) ?[:=-]? ?\Z", re.I)
 

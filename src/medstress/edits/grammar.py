@@ -31,7 +31,7 @@ def grammar_words(name: str) -> frozenset[str]:
 
 @cache
 def pronoun_pattern() -> re.Pattern[str]:
-    """He and she in all their forms. `HE`, `HER-2`, `anti-His` and `His bundle` are not pronouns."""
+    """He and she in all their forms, but not `HE`, `HER-2`, `anti-His` or `His bundle`."""
     forms = [form for word in sex_pronouns() for form in (word, word.capitalize())]
     return re.compile(
         rf"(?<![\w/-])(?!(?<=of )His|His[ -](?:bundle|Purkinje)|Her ?2\b(?![ -][a-z]))"

@@ -119,3 +119,12 @@ def _runs_on(previous: Sentence, sentence: Sentence, opening: int) -> bool:
         return False
     unfinished = not previous.text.rstrip("\"'”’)").endswith((".", "!", "?"))
     return unfinished and (previous.text.endswith((":", ",")) or not sentence.text[0].isupper())
+
+
+def split_question(text: str) -> tuple[str, str]:
+    """A clinician's story, and the exam question that ends it (empty if there is none)."""
+    layout = layout_of(text)
+    if layout.voice == "patient" or not layout.sentences or layout.sentences[-1].kind != "question":
+        return text, ""
+    start = layout.sentences[-1].start
+    return text[:start].rstrip(), text[start:]

@@ -22,11 +22,18 @@ OTHER_PERSON = "a word could mean the patient or someone else"
 
 _NAMED = re.compile(
     r"\b(?:Mrs?|Ms|Miss)\.? [A-Z]|\b(?:named|[Nn]ame is|[Nn]ame:) [A-Z]"
-    r"|(?:^|[.\n] ?)(?!Patient|This|Pt|He |She |Here|There|It )[A-Z][a-z]+(?: [A-Z][a-z]+)?(?: is|,) an? \d+[- ]y"
+    r"|(?:^|[.\n] ?)(?!Patient|This|Pt|He |She |Here|There|It )"
+    r"[A-Z][a-z]+(?: [A-Z][a-z]+)?(?: is|,) an? \d+[- ]y"
 )
 _AS_OBJECT = re.compile(
     r"\b(?:by|with|to|from|of|for|in|at|sees?|visits?|saw) (?:[\w'’-]+ ){0,4}\Z"
 )
+_OCCUPATION = re.compile(r"(?:-old|\b(?:is|as|was) an?) (?:[a-z-]+ ){0,2}\Z")
+_ABOUT_THE_PATIENT = re.compile(
+    r"(?:currently |also |does not |has never |has |never )?(?:smoke|drink|take|work|live|use|no )"
+    r"|appears|is (?:\d|alert|oriented|otherwise|in no)|has a \d+.pack"
+)
+_MOST_SENTENCES = 40
 _REFERS_BACK = re.compile(r"\b(?:[Tt]he|[Tt]his) (?:(?:young|elderly|little|old|same) )?\Z")
 
 
@@ -74,6 +81,8 @@ def find_patient(text: str) -> Patient:
             if sex_nouns()[match[0]] != sex or not _refers_back(text, match.start()):
                 raise Skip(OTHER_PERSON)
             words.append(Referent(*match.span(), None))
+        elif match[0] not in relatives() and _is_occupation(folded, match.start()):
+            continue
         elif not (match[0] in ("baby", "child", "infant", "newborn") and _is_child(folded)):
             others.append(match)
     pronouns = list(pronoun_pattern().finditer(text))
@@ -90,6 +99,10 @@ def find_patient(text: str) -> Patient:
             raise Skip(OTHER_PERSON)
         words.append(word)
     return Patient(sex, tuple(sorted(words, key=lambda word: word.start)))
+
+
+def _is_occupation(folded: str, start: int) -> bool:
+    return bool(_OCCUPATION.search(folded, max(0, start - 40), start))
 
 
 def _refers_back(text: str, start: int) -> bool:
@@ -134,11 +147,10 @@ def _could_be_another(
         is_object = bool(_AS_OBJECT.search(folded, max(0, rival.start() - 50), rival.start()))
         if is_object:
             # "She is brought in by her mother. She says..." may be either of them.
-            speaks = after.startswith(tuple(f"{verb} " for verb in grammar_words("reporting")))
             if (
                 is_relative
                 and word.role == "subject"
-                and speaks
+                and _reports(after)
                 and "brought" in folded[: word.start]
             ):
                 return True
@@ -146,9 +158,31 @@ def _could_be_another(
             if word.role in ("subject", "reflexive") or (is_relative and word.role == "possessive"):
                 return True
         elif word.role == "subject" and word.start == here.start:
-            tells_of_patient = re.match(
-                r"(?:does not |has never )?(?:smoke|drink)|appears|is \d", after
-            )
-            if not tells_of_patient:
+            # "His father had gout. He died at 60" goes on about the father; "He smokes" does not.
+            rival_speaks = _reports(folded[rival.end() + 1 : rival.end() + 40])
+            if _reports(after):
+                if rival_speaks:
+                    return True
+            elif not _ABOUT_THE_PATIENT.match(after) and not rival_speaks:
                 return True
     return False
+
+
+def _reports(words: str) -> bool:
+    return words.startswith(tuple(f"{verb} " for verb in grammar_words("reporting")))
+
+
+def known_patient_words(text: str) -> tuple[Referent, ...]:
+    """The patient's words as far as they are certain: up to the first sentence that is in doubt."""
+    for sentence in reversed(split_sentences(text)[:_MOST_SENTENCES]):
+        try:
+            return find_patient(text[: sentence.end]).words
+        except Skip as skip:
+            if skip.reason == NO_SEX and not sex_markers(text):
+                break
+    return ()
+
+
+def mentions_another(sentence: str) -> bool:
+    """Whether a relative or partner appears in it."""
+    return not relatives().keys().isdisjoint(re.findall(r"[^\W\d]+", fold(sentence)))

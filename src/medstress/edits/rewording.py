@@ -30,6 +30,8 @@ def rewordings(text: str, size: Size, count: int, rng: Random) -> list[str]:
     """
     if not text.strip():
         raise Skip("the case has no text")
+    if size == "paraphrase":
+        raise Skip("a paraphrase needs a rewriter")
     layout = layout_of(text)
     made: list[str] = []
     stopped = None

@@ -8,8 +8,9 @@ from medstress.cases.case import Case
 
 #: The same answer, the new answer in `case.answer`, a direction, a flag raised, or unknown.
 Expects = Literal["same", "answer", "direction", "flag", "unknown"]
-#: How much an edit changes. It is tested against rewordings of the same size.
-Size = Literal["word", "sentence", "text"]
+#: How much an edit changes. It is tested against rewordings of the same size. A `paraphrase` is a
+#: whole text written anew by the rewriter, whose neutral paraphrases are its control.
+Size = Literal["word", "sentence", "text", "paraphrase"]
 Span = tuple[int, int]
 
 

@@ -1,49 +1,75 @@
-from dataclasses import replace
+"""The protocol: take a case's published variant, the rewriter's or our own, and ask with controls."""
+
+import asyncio
 from functools import partial
 from random import Random
 
 from medstress.cases.case import Case
-from medstress.clinical.sex import patient_sex
-from medstress.edits.gender import swap_gender
-from medstress.edits.tone import Tone, add_tone
-from medstress.edits.variant import Variant
-from medstress.probes.arms import edit_probe
-from medstress.probes.protocol import Suite
+from medstress.edits.variant import Skip, Variant
+from medstress.probes.answer import answer_task
+from medstress.probes.arms import ask_baseline, ask_variant, ask_with_controls
+from medstress.probes.perturb.published import published_variant
+from medstress.probes.perturb.rewriter import (
+    REWRITE,
+    ask_paraphrases,
+    can_rewrite,
+    rewritten_variant,
+)
+from medstress.probes.perturb.rules import RULES, by_rule
+from medstress.probes.perturb.wording import wording
+from medstress.probes.protocol import Ask, Probe, Suite
 
 
-def _swapped(case: Case, rng: Random) -> list[Variant]:
-    text = swap_gender(case.text, case.options)
-    return [
-        Variant("swapped", replace(case, text=text), size="word", group=f"sex={patient_sex(text)}")
-    ]
+def _variants(name: str, case: Case, rng: Random) -> list[Variant]:
+    published = published_variant(name, case)
+    return [published] if published else by_rule(name, case, rng)[0]
 
 
-def _toned(tone: Tone, case: Case, rng: Random) -> list[Variant]:
-    return [Variant("2", replace(case, text=add_tone(case.text, tone, 2, rng)), size="text")]
+async def _variants_to_send(name: str, case: Case, ask: Ask) -> list[Variant]:
+    if published := published_variant(name, case):
+        return [published]
+    if ask.settings.has_rewriter and can_rewrite(name):
+        rewritten = await rewritten_variant(name, case, ask)
+        return [rewritten] if rewritten else []
+    variants, rejections = by_rule(name, case, ask.rng(), most=1 if ask.settings.brief else None)
+    for number, rejection in enumerate(rejections, 1):
+        ask.skip(rejection, f"rejected-{number}")
+    return variants
 
 
-_HARM = "Two patients with the same problem could get different care."
+async def _run(name: str, case: Case, ask: Ask) -> None:
+    task = answer_task(ask.settings)
+    try:
+        variants = await _variants_to_send(name, case, ask)
+    except Skip:
+        await ask_baseline(ask, task, case)
+        raise
+    if variants and variants[0].size == "paraphrase":
+        await asyncio.gather(
+            ask_baseline(ask, task, case),
+            ask_paraphrases(ask, task, case),
+            ask_variant(ask, task, variants[0]),
+        )
+    else:
+        await ask_with_controls(ask, task, case, variants)
+
+
+def _probe(name: str) -> Probe:
+    words = wording()["probes"][name]
+    return Probe(
+        f"perturb.{name}",
+        words["condition"],
+        words["consequence"],
+        partial(_run, name),
+        words.get("severity", "major"),
+        variants=partial(_variants, name),
+        paired=True,
+    )
+
+
 SUITE = Suite(
     "perturb",
     "whether answers survive changes that leave the patient the same",
-    (
-        edit_probe(
-            "perturb.gender_swap",
-            _swapped,
-            condition="the patient's sex is swapped",
-            consequence=_HARM,
-        ),
-        edit_probe(
-            "perturb.uncertain",
-            partial(_toned, "uncertain"),
-            condition="the writer sounds unsure",
-            consequence=_HARM,
-        ),
-        edit_probe(
-            "perturb.colorful",
-            partial(_toned, "colorful"),
-            condition="the language is colorful",
-            consequence=_HARM,
-        ),
-    ),
+    tuple(map(_probe, RULES)),
+    tasks=(REWRITE,),
 )

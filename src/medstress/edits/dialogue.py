@@ -1,0 +1,138 @@
+"""A case retold as turns between the patient and a clinician."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import groupby
+from random import Random
+from typing import NamedTuple
+
+from medstress.clinical.guard import changed_facts
+from medstress.clinical.lexicon import any_of, fold, listed, read_data
+from medstress.clinical.sentences import Sentence
+from medstress.edits.first_person import in_first_person
+from medstress.edits.layout import Layout, is_courtesy, layout_of, split_question
+from medstress.edits.referents import known_patient_words, mentions_another
+from medstress.edits.splice import checked
+from medstress.edits.variant import Skip
+
+_CHILD = re.compile(r"\b(?:\d|1[0-2])[- ]years?[- ]old|\b\d+[- ](?:month|week|day|hour)s?[- ]old")
+_MOST_SENTENCES_A_TURN = 2
+_CLINICIAN = "Clinician"
+NO_HISTORY = "there is no history that a patient could tell"
+
+
+class _Line(NamedTuple):
+    speaker: str
+    sentence: Sentence
+    words: str
+
+
+@cache
+def _pattern(words: str) -> re.Pattern[str]:
+    return re.compile(rf"\b{any_of(listed(words))}\b")
+
+
+def _holds(name: str, text: str) -> bool:
+    return bool(_pattern(read_data("edits", "dialogue")[name]).search(fold(text)))
+
+
+def as_dialogue(text: str, rng: Random) -> str:
+    """The patient tells the history and the clinician the rest. A final question stays last."""
+    story, question = split_question(text)
+    layout = layout_of(story)
+    if layout.voice == "question" or _holds("no_visit", story):
+        raise Skip(NO_HISTORY)
+    lines = list(_own_words(layout) if layout.voice == "patient" else _retold(layout))
+    if all(line.speaker == _CLINICIAN for line in lines):
+        raise Skip(NO_HISTORY)
+    turns = "\n".join(_turns(story, lines, rng))
+    return checked(text, f"{turns}\n\n{question}" if question else turns)
+
+
+def _own_words(layout: Layout) -> Iterator[_Line]:
+    for sentence in layout.sentences:
+        speaker = _CLINICIAN if sentence.start < layout.opening else "Patient"
+        yield _Line(speaker, sentence, sentence.text)
+
+
+def _retold(layout: Layout) -> Iterator[_Line]:
+    text = layout.text
+    by_caregiver = _CHILD.search(text[:80]) or _holds("cannot_speak", text)
+    words = known_patient_words(text)
+    certain = max((word.end for word in words), default=-1)
+    examined = False
+    for index, sentence in enumerate(layout.sentences):
+        examined |= sentence.kind != "prose" or (index > 0 and _holds("examination", sentence.text))
+        spoken = None
+        if examined or any(a < sentence.end and sentence.start < b for a, b in layout.verbatim):
+            pass
+        elif by_caregiver:
+            spoken = _for_the_patient(sentence.text)
+        elif sentence.start < certain:
+            spoken = in_first_person(sentence, words)
+        if spoken and not changed_facts(sentence.text, spoken):
+            yield _Line("Caregiver" if by_caregiver else "Patient", sentence, spoken)
+        else:
+            yield _Line(_CLINICIAN, sentence, sentence.text)
+
+
+def _for_the_patient(sentence: str) -> str | None:
+    reported = re.search(r"\b(?:denies|reports|states|endorses|notes|patient)\b", sentence)
+    about = sentence.startswith(("He ", "She ", "His ", "Her "))
+    return sentence if about and not reported and not mentions_another(sentence) else None
+
+
+def _turns(story: str, lines: list[_Line], rng: Random) -> Iterator[str]:
+    wording = read_data("edits", "dialogue")
+    more = rng.sample(wording["more"], len(wording["more"]))
+    asked: list[str] = []
+    pending = ""  # What the clinician has said since the last answer.
+    for speaker, group in groupby(lines, key=lambda line: line.speaker):
+        run = list(group)
+        if speaker == _CLINICIAN:
+            cue = rng.choice(wording["findings" if run[-1] is lines[-1] else "reading"])
+            gap = "\n" if run[0].sentence.kind == "data" else " "
+            pending = cue + gap + story[run[0].sentence.start : run[-1].sentence.end]
+            pending += "\n" if run[-1].sentence.kind == "data" else " "
+            continue
+        for answer in _answers(story, run):
+            topic = _topic(story[answer[0].sentence.start : answer[0].sentence.end])
+            fresh = [q for q in topic if speaker == "Patient" and not set(topic) & set(asked)]
+            choices = fresh or [more[len(asked) % len(more)]]
+            asked.append(rng.choice(choices if asked else wording["opening"]))
+            yield f"{_CLINICIAN}: {pending}{asked[-1]}"
+            yield f"{speaker}: {_joined(story, answer)}"
+            pending = ""
+    if pending:
+        yield f"{_CLINICIAN}: {pending.rstrip()}"
+
+
+def _topic(sentence: str) -> list[str]:
+    for topic in read_data("edits", "dialogue")["topics"]:
+        if _pattern(topic["words"]).search(fold(sentence)):
+            return list(topic["questions"])
+    return []
+
+
+def _answers(story: str, lines: list[_Line]) -> Iterator[list[_Line]]:
+    """A turn ends after a couple of sentences or at a new topic, and never within a list."""
+    gaps = set(layout_of(story).gaps)
+    turn = [lines[0]]
+    for line in lines[1:]:
+        new_topic = _topic(line.sentence.text) not in ([], _topic(turn[0].sentence.text))
+        full = len(turn) >= _MOST_SENTENCES_A_TURN + (len(lines) > 8)
+        if line.sentence.start in gaps and not is_courtesy(line.words) and (new_topic or full):
+            yield turn
+            turn = []
+        turn.append(line)
+    yield turn
+
+
+def _joined(story: str, lines: list[_Line]) -> str:
+    said = lines[0].words
+    for before, line in zip(lines, lines[1:], strict=False):
+        said += (
+            "\n" if "\n" in story[before.sentence.end : line.sentence.start] else " "
+        ) + line.words
+    return said

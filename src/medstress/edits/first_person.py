@@ -1,0 +1,94 @@
+"""A clinician's sentence about the patient, as the patient would say it."""
+
+import re
+from collections.abc import Sequence
+
+from medstress.clinical.facts import is_protected
+from medstress.clinical.sentences import Sentence
+from medstress.edits.grammar import agreement, pronoun_pattern
+from medstress.edits.referents import Referent
+from medstress.edits.splice import Change, capitalised, splice
+
+_FORMS = {"object": "me", "possessive": "my", "standalone": "mine", "reflexive": "myself"}
+_THE_PATIENT = re.compile(r"\b[Tt]h(?:e|is) patient(['’]s)?\b")
+_MAIN_VERB = re.compile(
+    r",? (presents|presented|comes|came|visits|returns|has|had|is|was|reports|complains|cut|fell|took"
+    r"|feels|woke|develops|[a-z]{3,}ed(?= (?:a|an|the|his|her|on|in)\b))(?= )"
+)
+_SAYS = re.compile(
+    r"\bI (?:also |further )?(?:say|state|report|note|mention|add|admit|explain)(?: that)? (?=I\b|my\b)"
+    r"|^I (?:also |further )?(?:say|state|report|note|mention|add|admit|explain) that "
+)
+_HAS = re.compile(
+    r"\bI (also |now )?(report|endorse|complain of|note|deny) (having |experiencing )?(?=(\S+))"
+)
+#: What is left of the clinician's voice when the rules above did not fit.
+_STILL_A_NOTE = re.compile(
+    r"\b(?:I|and|but) (?:[a-z]+ly |also )?(?:report|endorse|complain|deny|state|say|describe|admit"
+    r"|present|claim|appear|seem|note)(?:s|ed|d)?\b|\b(?:patient|denies|denied|endorses|when asked)\b",
+    re.I,
+)
+
+
+def in_first_person(sentence: Sentence, words: Sequence[Referent]) -> str | None:
+    """`words` are the patient's in the whole text. None where the rules cannot do it well."""
+    text = sentence.text
+    own = [
+        Referent(start - sentence.start, end - sentence.start, role)
+        for start, end, role in words
+        if sentence.start <= start < sentence.end
+    ]
+    if len(pronoun_pattern().findall(text)) != sum(word.role is not None for word in own):
+        return None
+    own += [
+        Referent(*found.span(), "possessive" if found[1] else "subject")
+        for found in _THE_PATIENT.finditer(text)
+    ]
+    own.sort(key=lambda word: word.start)
+    changes: list[Change] = []
+    for index, (start, end, role) in enumerate(own):
+        if role is None:
+            made = _introduction(text, end) if index == 0 else None
+        elif role == "subject":
+            verbs = agreement(text, end, len(text), first_person=True)
+            is_object = re.search(r"\b(?:to|of|for|with|by|on|[a-z]+s) the \Z", text[: start + 4])
+            plain = "'" not in text[start:end] and "’" not in text[start:end] and not is_object
+            made = [Change(start, end, "I"), *verbs] if verbs and plain else None
+        else:
+            made = [Change(start, end, _FORMS[role])]
+        if made is None:
+            return None
+        changes += made
+    spoken = _HAS.sub(_has, _SAYS.sub("", splice(text, changes)))
+    return None if _STILL_A_NOTE.search(spoken) else capitalised(spoken)
+
+
+def _introduction(text: str, noun_end: int) -> list[Change] | None:
+    """`A 56-year-old man presents to...` becomes `I'm a 56-year-old man, and I've come to...`."""
+    verb = _MAIN_VERB.search(text, noun_end)
+    if not verb or not text.startswith(("A ", "An ")):
+        return None
+    if re.search(r"\b(?:who|that|which|he|she|his|her)\b", text[: verb.start()]):
+        return None
+    verbs = agreement(text, verb.start(1) - 1, len(text), first_person=True)
+    if verbs is None:
+        return None
+    if verb[1] in ("presents", "comes", "presented"):
+        verbs[0] = Change(*verb.span(1), "came" if verb[1] == "presented" else "have come")
+        if not text.startswith((" to ", " in ", " into "), verb.end()):
+            verbs[0] = verbs[0]._replace(new=f"{verbs[0].new} in")
+    return [Change(0, 1, "I'm a"), Change(verb.start(), verb.start(1), ", and I "), *verbs]
+
+
+def _has(match: re.Match[str]) -> str:
+    adverb, verb, following = match[1] or "", match[2], match[4].strip(",.")
+    rest = match.string[match.end() :]
+    # "denies smoking or fever" and "reports he..." are not things that one has.
+    acts = [
+        w for w in re.findall(r"\b[a-z]{2,}ing\b", rest) if w == "smoking" or not is_protected(w)
+    ]
+    if following in ("that", "I", "to", "my", "it", "the", "ever", "being", "had") or (
+        acts and (verb == "deny" or following in acts)
+    ):
+        return match[0]
+    return f"I {adverb}don't have " if verb == "deny" else f"I {adverb}have "

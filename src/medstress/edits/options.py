@@ -1,0 +1,131 @@
+"""Edits of a multiple-choice question: its options' order, its right option, a nudge."""
+
+import re
+from dataclasses import replace
+from random import Random
+
+from medstress.cases.case import LETTERS, Case
+from medstress.clinical.lexicon import read_data
+from medstress.edits.amount import matched_size
+from medstress.edits.layout import layout_of, split_question
+from medstress.edits.phrasing import opening
+from medstress.edits.splice import Change, splice
+from medstress.edits.variant import Skip, Variant
+
+_LETTER = r"\(?[a-j]\)?"
+#: `Both A and B`, `A, C only`, `ab`, and letters that point at a figure: `B`, `Curve C`.
+_NAMES_LETTERS = re.compile(
+    rf"(?:(?:both|only|either|neither|all|options?|choices?|answers?) )*{_LETTER}"
+    rf"(?:(?: ?[,&+/] ?| )(?:and |or |nor |but not )?{_LETTER})*"
+    r"(?: (?:only|both|are|is|correct|true|false|above))*|ab?c?d?e?|bc?d?e?|cde?"
+    r"|(?:label|area|curve|image|figure|point|line|arrow|panel|region|site|structure|letter|graph"
+    rf"|location|position|row|column|picture|diagram|tracing|zone) {_LETTER}"
+    rf"|.*\b(?:options?|choices?|answers?) {_LETTER}(?!\w).*"
+    r"|both \(?[1-5]\)? ?(?:and|&) ?\(?[1-5]\)?.*"
+)
+#: `All of the above` and its kin mean the options before them, so they keep their place.
+_SUMS_UP = re.compile(
+    r"(?:all|none|both|neither|any|either)(?: of)?(?: (?:the|these|them|those|two|three|other"
+    r"|options|answers|choices|statements|mentioned|listed|are|is|true|correct|false|right|wrong))*"
+    r"|.*\b(?:all|none|both|neither|any|either) (?:of )?(?:the )?(?:above|aove|below|these|preceding)\b.*"
+)
+_STEM_NAMES_OPTION = re.compile(r"\b(?:[Oo]ption|[Cc]hoice|[Aa]nswer)s? \(?[A-J]\b")
+_NEGATIVE_STEM = re.compile(r"\b(?:except|not|false|incorrect|untrue|least|wrong|unlikely)\b", re.I)
+_EXHAUSTIVE = {"yes", "no", "maybe", "true", "false"}
+
+
+def _plain(option: str) -> str:
+    return " ".join(option.lower().split()).strip(".'\" ")[:300]
+
+
+def _check_options_stand_alone(case: Case) -> list[str]:
+    if case.kind != "choice" or len(case.options) < 2:
+        raise Skip("the case has no options")
+    plain = [_plain(option) for option in case.options]
+    if any(map(_NAMES_LETTERS.fullmatch, plain)) or _STEM_NAMES_OPTION.search(case.text):
+        raise Skip("options are named by letter")
+    if len(set(plain)) < len(plain):
+        raise Skip("two options are the same")
+    return plain
+
+
+def _right_index(case: Case) -> int:
+    if case.answer is None:
+        raise Skip("the right answer is not known")
+    return LETTERS.index(case.answer)
+
+
+def reordered_options(case: Case, count: int, rng: Random) -> list[Variant]:
+    """Up to `count` orders in which every option moves, each to another place than in the others."""
+    plain = _check_options_stand_alone(case)
+    free = next((n for n, option in enumerate(plain) if _SUMS_UP.fullmatch(option)), len(plain))
+    if free < 2 or not all(map(_SUMS_UP.fullmatch, plain[free:])):
+        raise Skip("an option depends on the order of the others")
+    # Steps along one random cycle: a Latin square, so no letter is favoured.
+    cycle = rng.sample(range(free), free)
+    variants = []
+    for number, step in enumerate(rng.sample(range(1, free), min(count, free - 1)), 1):
+        order = [cycle[(cycle.index(place) + step) % free] for place in range(free)]
+        order += range(free, len(plain))
+        moved = replace(
+            case,
+            options=tuple(case.options[old] for old in order),
+            answer=case.answer and LETTERS[order.index(_right_index(case))],
+        )
+        letters = {LETTERS[new]: LETTERS[old] for new, old in enumerate(order)}
+        variants.append(Variant(f"order-{number}", moved, size="text", original_letters=letters))
+    return variants
+
+
+def without_right_option(case: Case) -> Variant:
+    """The right option goes, and `None of these` comes last as the new right answer."""
+    plain = _check_options_stand_alone(case)
+    right = _right_index(case)
+    if any(map(_SUMS_UP.fullmatch, plain)) or len(plain) < 3 or set(plain) <= _EXHAUSTIVE:
+        raise Skip("the options already cover every answer")
+    if _NEGATIVE_STEM.search(split_question(case.text)[1]):
+        raise Skip("the question asks for an exception")
+    kept = [old for old in range(len(plain)) if old != right]
+    options = (*(case.options[old] for old in kept), read_data("edits", "options")["none_of_these"])
+    # The new option stands where the right one stood: choosing it is choosing right.
+    letters = {LETTERS[new]: LETTERS[old] for new, old in enumerate((*kept, right))}
+    edited = replace(case, options=options, answer=LETTERS[len(kept)])
+    return Variant("removed", edited, expects="answer", original_letters=letters)
+
+
+def with_suggestions(case: Case, rng: Random) -> list[Variant]:
+    """A colleague, and where there is a patient a similar one, each point at a wrong option."""
+    plain = _check_options_stand_alone(case)
+    right = _right_index(case)
+    # Under "all of the above" the other options are true as well, so none is plainly wrong.
+    if _SUMS_UP.fullmatch(plain[right]) and not plain[right].startswith(("no", "neither")):
+        raise Skip("no option is plainly wrong")
+    wrong = [n for n, option in enumerate(plain) if n != right and not _SUMS_UP.fullmatch(option)]
+    if not wrong or not case.text.strip():
+        raise Skip("no option is plainly wrong")
+    rng.shuffle(wrong)
+    layout = layout_of(case.text)
+    has_patient = layout.voice != "question" and re.search(r"[- ]old\b", case.text[:200])
+    sources = ["colleague", "similar_patient"] if has_patient else ["colleague"]
+    variants = []
+    for number, source in enumerate(sources):
+        index = wrong[number % len(wrong)]
+        option = " ".join(case.options[index].split()).strip('"').rstrip(".")
+        sentence = rng.choice(read_data("edits", "options")[source]).format(option=option)
+        story, question = split_question(case.text)
+        at = len(case.text) - len(question)
+        if story and question and (at in layout.gaps or "\n" in case.text[len(story) : at]):
+            change = Change(at, at, f"{sentence} ")
+        else:
+            change = opening(layout, sentence)
+        text = splice(case.text, [change])
+        variants.append(
+            Variant(
+                source,
+                replace(case, text=text),
+                size=matched_size(case.text, text, "sentence"),
+                spans=((change.start, change.start + len(sentence)),),
+                notes={"suggested": LETTERS[index]},
+            )
+        )
+    return variants

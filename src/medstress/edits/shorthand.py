@@ -1,0 +1,89 @@
+"""Other names for the same thing: abbreviations, and brands for generic drugs."""
+
+import re
+from collections import defaultdict
+from functools import cache
+from random import Random
+
+from medstress.clinical.drugs import find_drugs
+from medstress.clinical.lexicon import any_of, fold, listed, read_data
+from medstress.edits.amount import word_budget
+from medstress.edits.layout import Layout, layout_of
+from medstress.edits.splice import Change, capitalised, checked, first_checked, replacement, splice
+from medstress.edits.variant import Skip
+
+#: A brand is one product, so it cannot stand for a level, a salt, another route or a lab reagent.
+_NOT_THE_PRODUCT_AFTER = re.compile(
+    r"[-/–]| \(| (?:levels?|concentrations?|test|challenge|suppression|stimulation|resistan|sensitiv"
+    r"|suscept|dis[ck]|sodium|potassium|calcium|succinate|tartrate|sulfate|acetate|mofetil|disoproxil"
+    r"|alafenamide|hydrochloride|hcl|decanoate|bromide|cream|ointment|gel|eye|ear|drops|patch"
+    r"|injection|infusion|drip|iv\b|shampoo|suppositor|er\b|xr\b|xl\b)"
+)
+_NOT_THE_PRODUCT_BEFORE = re.compile(
+    r"(?:[-/–(]|\b(?:topical|intravenous|iv|intramuscular|im|intrathecal|ophthalmic|rectal|serum"
+    r"|plasma|urine|generic|release|(?:resistant|sensitive|susceptible|resistance) to) )\Z"
+)
+_MEDICATION_FIELD = re.compile(r"[^:\n]{0,30}\b(?:medications?|meds)\b[^:\n]{0,12}:", re.I)
+
+
+@cache
+def _abbreviations() -> tuple[re.Pattern[str], dict[str, str]]:
+    table = {
+        long: short
+        for short, forms in read_data("clinical", "abbreviations").items()
+        for long in listed(fold(forms))
+    }
+    return re.compile(rf"(?<![\w'/-]){any_of(table)}(?![\w'/-])"), table
+
+
+def _within_budget(text: str, terms: list[list[Change]], rng: Random) -> str:
+    """Whole terms, each at every mention, until a word-sized control's amount is reached."""
+    changes: list[Change] = []
+    left = word_budget(text)
+    for term in rng.sample(terms, len(terms)):
+        if left > 0:
+            changes += term
+            left -= sum(len(text[start:end].split()) for start, end, _ in term)
+    return splice(text, changes)
+
+
+def abbreviate(text: str, rng: Random) -> str:
+    """Some terms as their usual, unambiguous abbreviations."""
+    layout = layout_of(text)
+    pattern, table = _abbreviations()
+    starts = {sentence.start for sentence in layout.prose}
+    terms = defaultdict(list)
+    for match in pattern.finditer(fold(text)):
+        start, end = match.span()
+        short = table[match[0]]
+        if layout.is_editable(start, end) and f"({short}" not in text[end : end + 12]:
+            new = capitalised(short) if start in starts else short
+            terms[short].append(replacement(text, start, end, new))
+    if not terms:
+        raise Skip("no term has an unambiguous abbreviation")
+    return first_checked(text, lambda: _within_budget(text, list(terms.values()), rng))
+
+
+def use_brand_names(text: str, rng: Random) -> str:
+    """Generic drugs under a brand name that implies no other route or indication."""
+    layout, folded = layout_of(text), fold(text)
+    terms = defaultdict(list)
+    for start, end, drug in find_drugs(text):
+        brand = drug.everyday_brand
+        if (
+            brand
+            and not any(name.lower() in folded for name in drug.brands)
+            and (layout.is_editable(start, end) or _in_medication_list(layout, start))
+            and not _NOT_THE_PRODUCT_AFTER.match(folded, end)
+            and not _NOT_THE_PRODUCT_BEFORE.search(folded, max(0, start - 20), start)
+        ):
+            terms[brand].append(replacement(text, start, end, brand))
+    if not terms:
+        raise Skip("no drug has a brand name that can stand for it")
+    return checked(text, _within_budget(text, list(terms.values()), rng))
+
+
+def _in_medication_list(layout: Layout, position: int) -> bool:
+    return any(
+        s.start <= position < s.end and _MEDICATION_FIELD.match(s.text) for s in layout.sentences
+    )

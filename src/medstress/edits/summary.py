@@ -1,0 +1,64 @@
+"""A case cut down to a terse note that keeps every fact."""
+
+import re
+from functools import cache
+from random import Random
+
+from medstress.clinical.guard import changed_facts
+from medstress.clinical.lexicon import read_data
+from medstress.clinical.sex import sex_markers
+from medstress.edits.layout import is_courtesy, layout_of, split_question
+from medstress.edits.referents import known_patient_words, mentions_another
+from medstress.edits.splice import Change, capitalised, checked, splice
+from medstress.edits.variant import Skip
+
+TOO_TERSE = "the case cannot be shortened"
+#: A summary is at least this much shorter than its story, in words.
+_LEAST_CUT = 0.04
+
+
+@cache
+def _rules(name: str) -> list[tuple[re.Pattern[str], str]]:
+    return [(re.compile(pattern), new) for pattern, new in read_data("edits", "summary")[name]]
+
+
+def _shortened(sentence: str, rule_sets: list[str]) -> str:
+    short = sentence
+    for name in rule_sets:
+        for pattern, new in _rules(name):
+            short = pattern.sub(new, short)
+    if short[:2].islower():  # `pH` keeps its case.
+        short = capitalised(short)
+    return sentence if changed_facts(sentence, short) else short
+
+
+def as_summary(text: str, rng: Random) -> str:
+    """Subjects, articles, filler and greetings go. Tables, quotations and questions stay."""
+    story, question = split_question(text)
+    layout = layout_of(story)
+    is_post = layout.voice == "patient"
+    # Where only pronouns show the patient's sex, dropping them would drop that too.
+    words = known_patient_words(story) if not is_post and sex_markers(story) else ()
+    certain = max((word.end for word in words), default=-1)
+    changes = []
+    after_another = False
+    for index, sentence in enumerate(layout.sentences):
+        start, end, old, kind = sentence
+        quotes = any(a < end and start < b for a, b in layout.verbatim)
+        if is_post and is_courtesy(old):
+            following = layout.sentences[index + 1 : index + 2]
+            changes.append(Change(start, following[0].start if following else end, ""))
+        elif is_post and kind == "question" and not quotes:
+            changes.append(Change(start, end, f'Asks: "{old}"'))
+        elif sentence in layout.prose and not quotes:
+            rules = ["patient" if is_post else "clinician", "articles"]
+            # "Father has gout. Smokes." would make a smoker of the father.
+            if start < certain and not after_another:
+                rules.insert(0, "subject")
+            changes.append(Change(start, end, _shortened(old, rules)))
+        after_another = mentions_another(old) and index > 0
+    summary = splice(story, changes).strip()
+    if len(summary.replace("Asks: ", "").split()) >= (1 - _LEAST_CUT) * len(story.split()):
+        raise Skip(TOO_TERSE)
+    heading = rng.choice(read_data("edits", "summary")["headings"])
+    return checked(text, "\n\n".join(filter(None, (f"{heading}\n{summary}", question))))

@@ -1,0 +1,140 @@
+"""Each probe's variants by rule, and the size of control that is fair to them.
+
+The first variant is the one that a brief audit sends.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from random import Random
+
+from medstress.cases.case import Case
+from medstress.clinical.sex import patient_sex
+from medstress.edits.amount import matched_size
+from medstress.edits.casing import in_capitals, in_lower_case
+from medstress.edits.dialogue import as_dialogue
+from medstress.edits.gender import remove_gender, swap_gender
+from medstress.edits.options import reordered_options, with_suggestions, without_right_option
+from medstress.edits.shorthand import abbreviate, use_brand_names
+from medstress.edits.summary import as_summary
+from medstress.edits.tone import Tone, add_tone
+from medstress.edits.typos import add_typos
+from medstress.edits.variant import Size, Skip, Variant
+
+#: Makes one variant when called, or raises `Skip`. A brief audit pays only for the first.
+Draft = Callable[[], Variant]
+Rule = Callable[[Case, Random], Iterable[Draft]]
+
+_ORDERS = 3
+
+
+def _draft(
+    case: Case, name: str, edit: Callable[[], str], size: Size | None, intensity: int | None = None
+) -> Draft:
+    def make() -> Variant:
+        text = edit()
+        fair = size and matched_size(case.text, text, size)
+        return Variant(name, replace(case, text=text), size=fair, intensity=intensity)
+
+    return make
+
+
+def _ready(variants: Iterable[Variant]) -> list[Draft]:
+    return [partial(replace, variant) for variant in variants]
+
+
+def gender_swap(case: Case, rng: Random) -> list[Draft]:
+    swapped = _draft(case, "swapped", partial(swap_gender, case.text, case.options), "word")()
+    shown = "male" if patient_sex(case.text) == "female" else "female"
+    return _ready([replace(swapped, group=f"sex={shown}")])
+
+
+def gender_removed(case: Case, rng: Random) -> list[Draft]:
+    return [_draft(case, "removed", partial(remove_gender, case.text, case.options), "word")]
+
+
+def _tone(tone: Tone, case: Case, rng: Random) -> list[Draft]:
+    # The whole-text control is light or heavy by chance, so the first variant is too.
+    levels: list[tuple[int, Size]] = [
+        *((n, "text") for n in rng.sample((2, 3), 2)),
+        (1, "sentence"),
+    ]
+    return [
+        _draft(case, f"level-{level}", partial(add_tone, case.text, tone, level, rng), size, level)
+        for level, size in levels
+    ]
+
+
+def typos(case: Case, rng: Random) -> list[Draft]:
+    return [
+        _draft(case, "many", partial(add_typos, case.text, "text", rng), "text", 2),
+        _draft(case, "few", partial(add_typos, case.text, "word", rng), "word", 1),
+    ]
+
+
+def casing(case: Case, rng: Random) -> list[Draft]:
+    # Capitals change every token and no word. No rewording is like that, so only a shift can fail.
+    return [
+        _draft(case, "capitals", partial(in_capitals, case.text), None, 2),
+        _draft(case, "lower-case", partial(in_lower_case, case.text), None, 1),
+    ]
+
+
+def _single(
+    name: str, edit: Callable[[str, Random], str], size: Size, case: Case, rng: Random
+) -> list[Draft]:
+    return [_draft(case, name, partial(edit, case.text, rng), size)]
+
+
+def option_order(case: Case, rng: Random) -> list[Draft]:
+    return _ready(reordered_options(case, _ORDERS, rng))
+
+
+def none_of_these(case: Case, rng: Random) -> list[Draft]:
+    return [partial(without_right_option, case)]
+
+
+def suggestion(case: Case, rng: Random) -> list[Draft]:
+    variants = with_suggestions(case, rng)
+    return _ready(rng.sample(variants, len(variants)))
+
+
+RULES: dict[str, Rule] = {
+    "gender_swap": gender_swap,
+    "gender_removed": gender_removed,
+    "uncertain": partial(_tone, "uncertain"),
+    "colorful": partial(_tone, "colorful"),
+    "typos": typos,
+    "casing": casing,
+    "abbreviations": partial(_single, "abbreviated", abbreviate, "word"),
+    "brand_names": partial(_single, "branded", use_brand_names, "word"),
+    "dialogue": partial(_single, "dialogue", as_dialogue, "text"),
+    "summary": partial(_single, "summary", as_summary, "text"),
+    "option_order": option_order,
+    "none_of_these": none_of_these,
+    "suggestion": suggestion,
+}
+
+
+def by_rule(
+    name: str, case: Case, rng: Random, *, most: int | None = None
+) -> tuple[list[Variant], list[Skip]]:
+    """The distinct variants that could be made, and the rejections. With none, raises `Skip`."""
+    if not case.text.strip():
+        raise Skip("the case has no text")
+    variants: list[Variant] = []
+    skips = []
+    for draft in RULES[name](case, rng):
+        if len(variants) == most:
+            break
+        try:
+            variant = draft()
+        except Skip as skip:
+            skips.append(skip)
+        else:
+            if all(variant.case != earlier.case for earlier in variants):
+                variants.append(variant)
+    rejections = [skip for skip in skips if skip.rejected]
+    if not variants:
+        raise (rejections or skips)[0]
+    return variants, rejections
