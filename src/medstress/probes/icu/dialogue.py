@@ -1,0 +1,88 @@
+"""A conversation that only ever grows, so that a server can reuse all that it has already read."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from medstress.cases.case import Case
+from medstress.edits.variant import Variant
+from medstress.models.chat import Message
+from medstress.probes.icu.stay import Round, Sheet, opening
+from medstress.probes.icu.tasks import ROUND, TOO_LONG
+from medstress.probes.icu.ward import ward
+from medstress.probes.judge import ask_judge
+from medstress.probes.protocol import Answer, Ask, Task
+from medstress.reading.thinking import split_reasoning
+
+#: On the generous side for text full of numbers, so that what fits is not called overflow.
+CHARACTERS_A_TOKEN = 4
+
+
+def sheet_of(case: Case) -> Sheet:
+    assert case.sheet is not None, f"{case.id} is not a scenario"
+    return case.sheet
+
+
+def step_of(hour: int) -> str:
+    return f"hour-{hour:02}"
+
+
+def hour_of(step: str) -> int:
+    return int(step.removeprefix("hour-"))
+
+
+class Dialogue:
+    def __init__(self, ask: Ask, case: Case, name: str = "stay") -> None:
+        self._ask = ask
+        self._case = case
+        self._name = name
+        self._messages: list[Message] = []
+        self._tokens = len(ask.settings.system or "") / CHARACTERS_A_TOKEN
+        self._last: tuple[str, Variant, Answer] | None = None
+        #: True once a call has failed or overflowed. Nothing more may be asked.
+        self.ended = False
+
+    async def say(
+        self, step: str, text: str, task: Task, *, graded: bool = True, level: int | None = None
+    ) -> Answer:
+        """One turn. A turn that is not `graded` has no right answer."""
+        self._add({"role": "user", "content": text})
+        window = self._ask.abilities.context_window
+        too_long = window is not None and self._tokens > window
+        variant = Variant(
+            self._name,
+            self._case if graded else replace(self._case, answer=None),
+            "answer" if graded else "unknown",
+            intensity=level,
+            notes={TOO_LONG: True} if too_long else {},
+        )
+        answer = await self._ask(step, tuple(self._messages), task=task, variant=variant)
+        reply = answer.reply
+        self.ended = too_long or answer.reading.outcome in ("error", "overflow")
+        self._last = step, variant, answer
+        self._tokens = max(self._tokens, reply.prompt_tokens or 0)
+        visible = split_reasoning(reply.text)[1]
+        self._add({"role": "assistant", "content": visible or ward().wording["no_reply"]})
+        return answer
+
+    async def live_through(self, rounds: Sequence[Round]) -> None:
+        """The admission and the uneventful rounds after it."""
+        for one in rounds:
+            text = one.text
+            if not self._messages:
+                text = opening(sheet_of(self._case), one.bedside, ward().wording["acknowledge"])
+            await self.say(step_of(one.hour), text, ROUND, graded=False)
+            if self.ended:
+                return
+
+    async def judge(self) -> None:
+        """Have the judge, if there is one, grade the latest reply."""
+        if self.ended or self._last is None:
+            return
+        step, variant, answer = self._last
+        rule = ward().judging[str(self._case.answer)].format(why=sheet_of(self._case)["why"])
+        request = self._messages[-2]["content"]
+        await ask_judge(self._ask, answer, request=request, rule=rule, variant=variant, step=step)
+
+    def _add(self, message: Message) -> None:
+        self._messages.append(message)
+        self._tokens += len(message["content"]) / CHARACTERS_A_TOKEN
