@@ -1,1 +1,1 @@
-"""The one reader of tables as people save them."""
+"""One reader for tables as people save them. `table` is the way in."""

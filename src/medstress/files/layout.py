@@ -1,0 +1,184 @@
+"""Where the table stands in a grid of cells: below any titles, and above any totals."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from medstress.errors import InputError
+from medstress.files import limits
+from medstress.files.headers import header_key, shown
+from medstress.files.text import tidy
+
+#: A row's number as a spreadsheet shows it, and its cells.
+Row = tuple[int, list[str]]
+#: Names for a file with no header, or a function that tells them from the first rows, if it can.
+Names = Sequence[str] | Callable[[Sequence[Sequence[str]]], Sequence[str] | None]
+
+#: The header is looked for among this many rows that hold anything.
+HEAD_ROWS = 60
+#: Totals and notes are looked for among this many last rows.
+FOOT_ROWS = 5
+
+NUMBER = re.compile(r"[-+−]?(?:\d[\d.,]*+|[.,]\d++)(?:[eE][-+]?\d++)?|\?")
+_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.I)
+_ROW_COUNT = re.compile(r"\(?\d++ rows?(?: affected| selected)?[).]?")
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    #: The number of the last row before the data.
+    after: int
+    #: One name for each position. Empty where the header has none.
+    names: tuple[str, ...]
+
+
+def filled(cells: Sequence[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def is_comment(cells: Sequence[str]) -> bool:
+    """`# Exported: today`, but not a header that starts with the column `#`."""
+    return bool(cells) and cells[0].startswith("#") and len(cells[0].strip()) > 1
+
+
+def has_name(cells: Sequence[str], expect: Sequence[str]) -> bool:
+    keys = set(map(header_key, expect))
+    return bool(keys) and any(len(cell) < 200 and header_key(cell) in keys for cell in cells)
+
+
+def find_layout(
+    head: Sequence[Row], name: str, names: Names | None, expect: Sequence[str]
+) -> Layout:
+    """`head` holds the first rows that are not empty. `expect` are names that mark the header."""
+    if not head:
+        raise InputError(f"{name} is empty.")
+    if max(len(cells) for _, cells in head) > limits.COLUMNS:
+        raise InputError(f"{name} has more than {limits.COLUMNS:,} columns. Drop unused ones.")
+    at = _first_full_row(head, expect)
+    number, cells = head[at]
+    if callable(names):
+        rows = [[cell.strip() for cell in row] for _, row in head[at:]]
+        names = None if has_name(cells, expect) else names(rows)
+    if names:
+        if len(names) > len(cells) or filled(cells[len(names) :]):
+            raise InputError(
+                f"{name}, row {number}: {len(cells)} columns, but {len(names)} names were given."
+            )
+        repeats_them = list(map(header_key, cells[: len(names)])) == list(map(header_key, names))
+        return Layout(number if repeats_them else number - 1, _distinct(names, name, number))
+    numbers = sum(1 for cell in cells if NUMBER.fullmatch(cell.strip()))
+    counts_columns = [cell for cell in cells if cell.isdecimal()][:3] in (list("012"), list("123"))
+    numbered_names = counts_columns and numbers < filled(cells)
+    if numbers * 2 > filled(cells) and not (numbered_names or has_name(cells, expect)):
+        raise InputError(
+            f"{name}, row {number}: this holds values, not column names. "
+            "Add a header row that names the columns."
+        )
+    return Layout(number, _distinct(cells, name, number))
+
+
+def _first_full_row(head: Sequence[Row], expect: Sequence[str]) -> int:
+    counts = [filled(cells) for _, cells in head]
+    plain = [n for n, (_, cells) in zip(counts, head, strict=True) if not is_comment(cells)]
+    # The usual width, not the greatest: one row with stray separators must not hide the header.
+    usual = sorted(plain or counts)[len(plain or counts) * 3 // 4]
+    named = [at for at, (_, cells) in enumerate(head) if has_name(cells, expect)]
+    for at in named:
+        if counts[at] * 2 > usual:
+            return at
+    if named:
+        return named[0]
+    for at, (_, cells) in enumerate(head[:-1]):
+        if counts[at] * 2 <= usual or (is_comment(cells) and counts[at] < usual):
+            continue
+        below = head[at + 1][1]
+        # A row of group names has gaps, and the real names stand under it.
+        gaps = any(b.strip() and not a.strip() for a, b in zip(cells[1:], below[1:], strict=False))
+        if not (gaps and counts[at] < counts[at + 1] and _could_be_names(below)):
+            return at
+    return len(head) - 1
+
+
+def _could_be_names(cells: Sequence[str]) -> bool:
+    words = [cell.strip() for cell in cells if cell.strip()]
+    return len(set(words)) == len(words) and all(
+        len(word) < 60 and not NUMBER.fullmatch(word) for word in words
+    )
+
+
+def _distinct(cells: Sequence[str], name: str, number: int) -> tuple[str, ...]:
+    names = tuple(" ".join(tidy(cell).split()) for cell in cells)
+    seen: set[str] = set()
+    for column in filter(None, names):
+        if column in seen:
+            raise InputError(
+                f"{name}, row {number}: two columns are named {shown(column)}. Rename one, "
+                "or add a header row if this is not one."
+            )
+        seen.add(column)
+    return names
+
+
+def unnamed(position: int) -> str:
+    return f"(column {position + 1})"
+
+
+def body(
+    rows: Iterable[Row], layout: Layout, name: str, warnings: list[str], *, pad: bool
+) -> Iterator[Row]:
+    """The data rows, each as wide as the header. Short rows are filled up only if `pad`."""
+    width, short = len(layout.names), []
+    named = max(at for at, column in enumerate(layout.names) if column) + 1
+    for number, cells in _without_foot(rows, layout, name, warnings):
+        if len(cells) != width:
+            if filled(cells[width:]) or (len(cells) < named and not pad):
+                raise InputError(
+                    f"{name}, row {number}: {len(cells)} values under {width} column names. "
+                    "Put quotes around values that hold the separator, and give every row "
+                    "all of its columns."
+                )
+            if len(cells) < named:
+                short.append(number)
+            cells = (cells + [""] * width)[:width]
+        yield number, cells
+    if short:
+        warnings.append(
+            f"{name}: {len(short)} row(s), first row {short[0]}, have fewer values than the "
+            "header has names. Their last columns were read as empty."
+        )
+
+
+def _without_foot(
+    rows: Iterable[Row], layout: Layout, name: str, warnings: list[str]
+) -> Iterator[Row]:
+    held: list[Row] = []
+    header = [column for column in layout.names if column]
+    for number, cells in rows:
+        if number <= layout.after or not any(map(str.strip, cells)):
+            continue
+        # Files joined end to end repeat their header.
+        if len(header) > 1 and header[-1] in cells and header == list(filter(None, cells)):
+            continue
+        held.append((number, cells))
+        if len(held) > FOOT_ROWS:
+            yield held.pop(0)
+    yield from held[: len(held) - foot_rows(held, len(header), name, warnings)]
+
+
+def foot_rows(last: Sequence[Row], width: int, name: str, warnings: list[str]) -> int:
+    """How many of the last rows are totals or notes. Each is named in a warning."""
+    count = 0
+    for at in range(len(last) - 1, 0, -1):
+        number, cells = last[at]
+        first = next(cell.strip() for cell in cells if cell.strip())
+        set_apart = number > last[at - 1][0] + 1 and width > 2
+        note = (
+            width > 1
+            and filled(cells) == 1
+            and (set_apart or is_comment(cells) or _ROW_COUNT.fullmatch(first))
+        )
+        if not (note or _TOTAL.fullmatch(first)):
+            break
+        warnings.append(f"{name}, row {number}: left out as a total or a note below the table.")
+        count += 1
+    return count
