@@ -28,7 +28,7 @@ async def run_workload(
         for role, member in panel.staff.items():
             await stack.enter_async_context(_started(member, role, workload, run, progress))
         staff_ready = not any(member.stopped for member in panel.staff.values())
-        for wave in _waves(panel, workload) if staff_ready else ():
+        for wave in _waves(panel) if staff_ready else ():
             budget = Budget((whole.limit - whole.spent) * (len(wave) / waiting))
             await _run_wave(wave, workload, Exchange(workload.plan, panel, run, budget, progress))
             whole.spent += budget.spent
@@ -40,9 +40,9 @@ async def run_workload(
     return list(dict.fromkeys(reasons))
 
 
-def _waves(panel: Panel, workload: Workload) -> list[list[Member]]:
-    """Served models run side by side. Embedded ones take turns, as each wants every core."""
-    alone = [m for m in panel.subjects if m.spec.startswith("local:") and not workload.plan.cluster]
+def _waves(panel: Panel) -> list[list[Member]]:
+    """Served models run side by side. Embedded ones take turns, also on a cluster."""
+    alone = [m for m in panel.subjects if m.spec.startswith("local:")]
     served = [m for m in panel.subjects if not any(m is other for other in alone)]
     return [wave for wave in (served, *([member] for member in alone)) if wave]
 
