@@ -263,3 +263,19 @@ def test_odd_usage_is_not_taken_for_dropped_turns(usage):
 
     with FakeServer(odd, preflight=True) as server:
         assert {reply.stop for reply in converse(server.spec(), HOURS)} == {"stop"}
+
+
+def test_a_server_that_hangs_on_everything_stops_the_run_after_one_round():
+    async def work():
+        async with started(server.spec()) as (_, settled):
+            server.handler = hang
+        async with started(server.spec(), settled=settled, timeout=0.2, concurrency=2) as (
+            model,
+            _,
+        ):
+            calls = (send(model, f"case {n}") for n in range(20))
+            return await asyncio.gather(*calls, return_exceptions=True)
+
+    with FakeServer(preflight=True) as server:
+        assert all(isinstance(result, ModelError) for result in asyncio.run(work()))
+    assert len(server.calls) <= 2

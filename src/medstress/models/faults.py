@@ -35,7 +35,8 @@ _OVERFLOW = re.compile(
     r"|(?:prompt|input) is too long|input token count.{0,40}exceeds"
     r"|(?:exceed\w*|greater than|longer than|larger than).{0,40}"
     r"context (?:size|length|window|limit)"
-    r"|context (?:length|window) (?:is |was )?(?:exceeded|of only|is only)|context overflow",
+    r"|context (?:length|window) (?:is |was )?(?:exceeded|of only|is only)|context overflow"
+    r"|`inputs` (?:tokens \+|must have less)",
     re.I,
 )
 _BLOCKED = re.compile(

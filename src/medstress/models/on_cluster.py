@@ -77,8 +77,8 @@ class ClusterModel:
             await self.close()
             raise
         self._model.settle(abilities)
-        # Twice the threads, so that a worker's next call is there when its last one ends.
-        self.concurrency = self._options.concurrency or 2 * sum(self._threads.values())
+        # Enough that a worker's next call is there when its last ends, also for late joiners.
+        self.concurrency = self._options.concurrency or max(16, 2 * sum(self._threads.values()))
         self._places = asyncio.Semaphore(self._options.concurrency or sys.maxsize)
         return abilities
 

@@ -24,11 +24,12 @@ CHECK_STANDS = 10.0
 
 
 class Retrier:
-    def __init__(self, label: str, concurrency: int, check: Attempt) -> None:
-        """`check` is a harmless call that any working model answers."""
+    def __init__(self, label: str, concurrency: int, check: Attempt, timeout: float) -> None:
+        """`check` is a harmless call that any working model answers, and sooner than `timeout`."""
         self.gate = Gate(concurrency)
         self._label = label
         self._check = check
+        self._check_seconds = max(60.0, timeout / 5)
         self._checking = asyncio.Lock()
         self._checked_until = 0.0
         self._successes = 0
@@ -36,7 +37,7 @@ class Retrier:
         self._stopped: str | None = None
 
     async def call(self, attempt: Attempt) -> Reply:
-        result = await self.persist(attempt)
+        result = await self.persist(attempt, watchful=True)
         if isinstance(result, Reply):
             return result
         await self._require_health()
@@ -45,16 +46,19 @@ class Retrier:
         return Reply(stop="error", error=result.message, raw=result.raw)
 
     async def persist(
-        self, attempt: Attempt, attempts: int = ATTEMPTS, *, first: bool = False
+        self, attempt: Attempt, attempts: int = ATTEMPTS, *, watchful: bool = False
     ) -> Reply | Fault:
-        """The reply, or the last fault. Raises `ModelError` once the model has been given up."""
-        spent, waited, alone = 0, 0.0, False
-        successes_before = self._successes
+        """The reply, or the last fault. Raises `ModelError` once the model has been given up.
+
+        If `watchful`, a time-out during which nothing else succeeded checks the model's health.
+        """
+        spent, waited, alone, seen = 0, 0.0, False, 0
         while True:
-            era = await self.gate.enter(first=first or spent > 0, alone=alone)
+            era = await self.gate.enter(first=spent > 0, alone=alone)
             try:
                 if self._stopped:
                     raise ModelError(self._stopped)
+                seen = seen if spent else self._successes
                 result = await attempt()
                 if isinstance(result, Reply):
                     self._successes += 1
@@ -63,18 +67,27 @@ class Retrier:
                     return result
                 if result.kind == "fatal":
                     raise self._stop(result.message)
-                wait = self._wait(result, spent, self._successes > successes_before)
+                others_succeed, seen = self._successes > seen, self._successes
+                wait = self._wait(result, spent, others_succeed)
                 if result.kind == "limited":
                     self._back_off(era, wait)
+                if watchful and result.kind == "timeout" and not others_succeed:
+                    await self._require_health()
             finally:
                 self.gate.leave()
-            spent += TIMEOUT_COST if result.kind == "timeout" else 1
+            spent += self._cost(result)
             waited += wait
             too_big = alone and result.kind == "crowded"
             if result.kind == "rejected" or too_big or spent >= attempts or waited > TOTAL_WAIT:
                 return result
             alone = result.kind == "crowded"
             await asyncio.sleep(wait)
+
+    def _cost(self, fault: Fault) -> int:
+        if fault.kind == "timeout":
+            return TIMEOUT_COST
+        # An address that has never answered is more likely mistyped than restarting.
+        return 2 if fault.kind == "unreachable" and not self._successes else 1
 
     def _wait(self, fault: Fault, spent: int, others_succeed: bool) -> float:
         wait: float = FIRST_WAIT * 2**spent * random.uniform(0.75, 1.25)
@@ -102,10 +115,28 @@ class Retrier:
                 raise ModelError(self._stopped)
             if self._successes > successes_before or time.monotonic() < self._checked_until:
                 return
-            result = await self.persist(self._check, 5, first=True)
-            if isinstance(result, Fault) and self._successes == successes_before:
-                raise self._stop(f"it has stopped answering ({result.message})")
+            fault = await self._checked()
+            if fault and self._successes == successes_before:
+                raise self._stop(f"it has stopped answering ({fault.message})")
             self._checked_until = time.monotonic() + CHECK_STANDS
+
+    async def _checked(self) -> Fault | None:
+        """Goes round the gate, whose places may all be held by calls that hang."""
+        spent = 0
+        while True:
+            try:
+                result = await asyncio.wait_for(self._check(), self._check_seconds)
+            except TimeoutError:
+                result = Fault(
+                    "timeout", "no reply; try a lower --concurrency or a longer --timeout"
+                )
+            if isinstance(result, Reply):
+                return None
+            wait = self._wait(result, spent, others_succeed=False)
+            spent += self._cost(result)
+            if result.kind in ("rejected", "fatal") or spent >= 6 or wait > self._check_seconds:
+                return result
+            await asyncio.sleep(wait)
 
     def _stop(self, cause: str) -> ModelError:
         self._stopped = self._stopped or f"{self._label}: {cause}"

@@ -28,7 +28,8 @@ _ALIASES = {
 }
 # A name may hold an @ too, as in Vertex's `claude-sonnet-4@20250514`.
 _URL = re.compile(r"@(?=[A-Za-z]{1,20}://)")
-_BARE_HOST = re.compile(r".@(?!\d+$|latest$|default$)")
+# After an @, anything but a version or one of LM Studio's quantisations is taken for a host.
+_BARE_HOST = re.compile(r"[^/]@(?!(?:\d+|latest|default|i?q\d\w*|b?f16|\d+bit)$)", re.I)
 
 
 def make_model(spec: str | Callable[..., Any], options: ModelOptions) -> Model:

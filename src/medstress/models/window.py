@@ -13,11 +13,13 @@ DEFAULT_WINDOW = 16_384
 _STATED_WINDOW = re.compile(
     r"(?:context (?:length|window|size)|max_model_len|max_total_tokens|model length|n_ctx)"
     r"\W{0,3}(?:is |of )?(?:only )?\(?(\d{3,9})"
-    r"|> (\d{3,9}) maximum|context limit: \d+ \+ \d+ > (\d+)",
+    r"|`max_new_tokens` must be <= (\d{3,9})|> (\d{3,9}) maximum|context limit: \d+ \+ \d+ > (\d+)",
     re.I,
 )
 _STATED_PROMPT = re.compile(
-    r"(?<!at least )\b(\d{1,9}) (?:in the messages|input tokens)|context limit: (\d{1,9}) \+", re.I
+    r"(?<!at least )\b(\d{1,9}) (?:in the messages|`?inputs?`? tokens)"
+    r"|context limit: (\d{1,9}) \+",
+    re.I,
 )
 _COUNTS_REPLY = re.compile(r"completion|max_(?:new_)?tokens|output tokens", re.I)
 _REMEMBERED = 4096

@@ -12,6 +12,8 @@ from medstress.errors import InputError
 
 KEYS_VARIABLE = "MEDSTRESS_KEYS"
 _PUBLIC_QUERY = ("api-version",)
+_SECRET_QUERY = re.compile(r"key|token|secret|pass|auth|sig|code", re.I)
+_SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)(?:_|$)", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +75,7 @@ def make_address(url: str, header: str, key: str | None, key_advice: str) -> Add
     """`header` carries the key; Authorization carries it as a bearer token."""
     parts = split_url(url)
     headers = {}
-    secrets = [value for name, value in parse_qsl(parts.query) if name not in _PUBLIC_QUERY]
+    secrets = [value for name, value in parse_qsl(parts.query) if _SECRET_QUERY.search(name)]
     if parts.username or parts.password:
         user, password = unquote(parts.username or ""), unquote(parts.password or "")
         token = base64.b64encode(f"{user}:{password}".encode()).decode()
@@ -111,5 +113,4 @@ def scrub(text: str, secrets: Iterable[str], shortest: int = 8) -> str:
 
 def secrets_in_environment() -> list[str]:
     """For errors from code that finds its own keys."""
-    marks = ("KEY", "TOKEN", "SECRET", "PASSWORD")
-    return [value for name, value in os.environ.items() if any(m in name.upper() for m in marks)]
+    return [value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name)]

@@ -16,6 +16,7 @@ _STOPS: dict[str, Stop] = {
 
 
 class Anthropic:
+    # The last version of the API that takes a temperature, on the models that allow one.
     headers: Mapping[str, str] = {"anthropic-version": "2023-06-01"}
     prefill_ways: Sequence[Mapping[str, Any]] = ({},)
 

@@ -15,7 +15,7 @@ from medstress.errors import ModelError
 from medstress.models.chat import Abilities, ModelOptions, Reply, Request
 from medstress.models.faults import Fault, read_error
 from medstress.models.placement import Placement
-from medstress.models.served.address import Address
+from medstress.models.served.address import Address, scrub
 from medstress.models.served.dialect import Description, Dialect, count, fields_of
 from medstress.models.served.negotiated import DEFAULT_CONCURRENCY, Negotiated
 from medstress.models.served.preflight import GREETING, same_model
@@ -102,6 +102,7 @@ class ServedModel(Negotiated):
             return response
         result = self._read(response, time.perf_counter() - began)
         if isinstance(result, Fault):
+            result = replace(result, message=scrub(result.message, transport.address.secrets))
             if response.status in (401, 403) or result.message.startswith("the key"):
                 return replace(result, message=f"{result.message}. {transport.address.key_advice}")
             if response.status in (404, 405):

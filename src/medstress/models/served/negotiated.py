@@ -38,9 +38,7 @@ class Negotiated(ABC):
         return Description()
 
     async def start(self, settled: Abilities | None, *, prefill: bool = False) -> Abilities:
-        self._retrier = Retrier(
-            self.name, self.concurrency, lambda: self.attempt(self.body(Request(GREETING, 16)))
-        )
+        self._retrier = Retrier(self.name, self.concurrency, self._greet, self.options.timeout)
         abilities = settled or await self._preflight(prefill)
         self.terms = self.terms.settled(abilities.settings)
         return abilities
@@ -62,6 +60,9 @@ class Negotiated(ABC):
             cause = f"the server read only {counted} tokens of the prompt and dropped the rest"
             return replace(reply, stop="overflow", error=cause)
         return reply
+
+    async def _greet(self) -> Reply | Fault:
+        return await self.attempt(self.body(Request(GREETING, 16)))
 
     async def _preflight(self, prefill: bool) -> Abilities:
         async def attempt(request: Request, terms: Terms) -> Reply | Fault:

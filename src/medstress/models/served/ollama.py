@@ -40,7 +40,6 @@ class Ollama:
             reasoning=text_of(message.get("thinking")),
             served=text_of(data.get("model")) or None,
             prompt_tokens=count(data.get("prompt_eval_count")),
-            cached_tokens=count(data.get("prompt_eval_cached_count")),
             reply_tokens=count(data.get("eval_count")),
             seconds=seconds,
             raw=raw,

@@ -89,9 +89,8 @@ class OpenAI:
         url = f"{address.base}/models" if usual else address.root + self.listing
         listed = (await lookup(url, None)).get("data")
         models = {text_of(m.get("id")): m for m in map(fields_of, _items(listed))}
-        entry = models.get(name) or next(
-            iter(models.values()) if len(models) == 1 else iter(()), {}
-        )
+        # A server of one model may answer to any name.
+        entry = next(iter(models.values())) if len(models) == 1 else models.get(name, {})
         window = next(filter(None, (count(entry.get(key)) for key in _WINDOW_FIELDS)), None)
         served = None
         if entry.get("owned_by") == "llamacpp":

@@ -33,6 +33,8 @@ PREFILL: tuple[Message, ...] = (
     {"role": "assistant", "content": _OPENING},
 )
 _THINKING = re.compile(r'</?think|\[THINK\]|<unused94>|<\|channel|"reasoning_tokens":\s*[1-9]')
+# These decide call by call whether to think, so they may not over a greeting.
+_REASONING_FAMILY = re.compile(r"(?:.*/)?(?:o\d|gpt-[5-9]|gemini-|claude-)")
 _MOST_TOKENS = re.compile(
     r"(?:at most|less than or equal to|maximum(?: value)?(?: of| is)?|<=|\d >|\[1,) ?`?(\d{2,7})"
 )
@@ -111,7 +113,7 @@ def _concede(terms: Terms, error: str, *, overflow: bool) -> Terms | None:
         return replace(terms, temperature=None)
     about_limit = re.search(r"max_?(?:completion_|output_?|new_)?tokens", error)
     if about_limit and not overflow:
-        if most := _MOST_TOKENS.search(error):
+        if (most := _MOST_TOKENS.search(error)) and int(most[1]) != terms.most_tokens:
             return replace(terms, most_tokens=int(most[1]))
         if re.search(r"support|unrecogni[sz]ed|unknown|not permitted|instead", error):
             if terms.limit_field != "max_tokens":
@@ -127,7 +129,10 @@ def _concede(terms: Terms, error: str, *, overflow: bool) -> Terms | None:
 def _thinks(reply: Reply) -> bool:
     unseen = (reply.reply_tokens or 0) > len(reply.text) + 16
     silent = reply.stop == "length" and not reply.text.strip()
-    return bool(reply.reasoning or unseen or silent or _THINKING.search(reply.text + reply.raw))
+    family = _REASONING_FAMILY.match(reply.served or "")
+    return bool(
+        reply.reasoning or unseen or silent or family or _THINKING.search(reply.text + reply.raw)
+    )
 
 
 def _counts_prompt(first: Reply, second: Reply) -> bool:

@@ -104,13 +104,8 @@ def served_model(kind: str, name: str, urls: str | None, options: ModelOptions) 
     model.named_as_served = kind != "azure"
     if kind == "azure" or all(address.host == "api.openai.com" for address in addresses):
         model.terms = replace(model.terms, limit_field="max_completion_tokens")
-        model.dialect = OpenAI(prefill_ways=(), listing=None, reasons=_reasons(name))
+        model.dialect = OpenAI(prefill_ways=(), listing=None)
     return model
-
-
-def _reasons(name: str) -> bool:
-    """Only the older families are sure never to think."""
-    return not re.search(r"gpt-?[34]", name.lower())
 
 
 def _first_set(variables: tuple[str, ...]) -> tuple[str, str]:
