@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 #: `data` is a heading, a table row, a lab value, a form field or a list item.
 SentenceKind = Literal["prose", "question", "data"]
 
-_BREAK = re.compile(r"[.!?][\"'”’)\]]{0,3}(?=[ \t\xa0]+[^ \t\xa0])|[\n\r\u2028\u2029]")
+_BREAK = re.compile(r"[.!?][\"'”’)\]]{0,3}(?=[ \t\xa0]+[^ \t\xa0])|\r\n|[\n\r\u2028\u2029]")
 _NO_STOP = re.compile(
     r"(?<![\w/°])(?:Dr|Mr|Mrs|Ms|Prof|St|vs|approx|Fig|e\.g|i\.e|U\.S|[A-Z](?:\.[A-Z])+)\Z", re.I
 )
@@ -17,6 +17,7 @@ _INITIAL = re.compile(
 _LIST_MARK = re.compile(r"\s*\(?(?:\d{1,2}|[A-Za-z]|[ivx]{1,4})\Z")
 _FIELD = re.compile(r"[^:.!?]{1,60}:(?!\d)|[-*•|#>]|\(?(?:\d{1,2}|[A-Za-z])[.)]\s|https?:")
 _ASKS = re.compile(r"(?:which|what)\b|.{0,200}\b(?:which|all) of the following\b", re.I)
+_GOES_ON = re.compile(r" ?(?:[a-z]{2,20}|a)\b(?![:\t)])")
 _CLOSERS = "\"'”’)] "
 _QUOTED = re.compile(r"\"[^\"\n]{1,600}\"|“[^”\n]{1,600}”|(?<!\w)['‘]\w[^\n]{0,200}?['’](?!\w)")
 _FIRST_PERSON = re.compile(
@@ -33,10 +34,14 @@ class Sentence(NamedTuple):
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
-    """Each sentence's range, without the space around it. A line break always ends one."""
+    """Each sentence's range, without the space around it. A line ends one, unless it is wrapped."""
     cuts = [0]
     for match in _BREAK.finditer(text):
-        if match[0] != "." or _is_full_stop(text, cuts[-1], match.start()):
+        if match[0] == ".":
+            is_end = _is_full_stop(text, cuts[-1], match.start())
+        else:
+            is_end = match[0] not in ("\n", "\r\n") or not _is_wrapped(text, cuts[-1], match)
+        if is_end:
             cuts.append(match.end())
     spans = []
     for start, end in zip(cuts, [*cuts[1:], len(text)], strict=True):
@@ -45,6 +50,14 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
             start += len(piece) - len(piece.lstrip())
             spans.append((start, start + len(stripped)))
     return spans
+
+
+def _is_wrapped(text: str, start: int, line_break: re.Match[str]) -> bool:
+    """Whether a long line stops in mid-sentence and the next goes on in lower case."""
+    at = line_break.start()
+    line = text[max(start, at - 40) : at].rstrip()
+    is_unfinished = at - start >= 30 and (line[-1:].isalnum() or line.endswith(","))
+    return is_unfinished and bool(_GOES_ON.match(text, line_break.end()))
 
 
 def _is_full_stop(text: str, start: int, dot: int) -> bool:

@@ -46,7 +46,7 @@ def control_amount(text: str, size: Size) -> int:
         return word_budget(text)
     if size == "sentence":
         return _SENTENCE
-    return _SENTENCE + max(_SENTENCE, round(len(layout_of(text).lead_ins) * 0.75 * _LEAD_IN))
+    return _SENTENCE + max(_SENTENCE, round(len(layout_of(text).lead_ins) * 0.8 * _LEAD_IN))
 
 
 def matched_size(original: str, edited: str, size: Size) -> Size | None:

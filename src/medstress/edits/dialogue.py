@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from random import Random
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from medstress.edits.splice import checked
 from medstress.edits.variant import Skip
 
 _CHILD = re.compile(r"\b(?:\d|1[0-2])[- ]years?[- ]old|\b\d+[- ](?:month|week|day|hour)s?[- ]old")
+_MESSAGE_HEADING = re.compile(r"(?:patient )?(?:message|question):", re.I)
 _MOST_SENTENCES_A_TURN = 2
 _CLINICIAN = "Clinician"
 NO_HISTORY = "there is no history that a patient could tell"
@@ -41,7 +42,8 @@ def as_dialogue(text: str, rng: Random) -> str:
     """The patient tells the history and the clinician the rest. A final question stays last."""
     story, question = split_question(text)
     layout = layout_of(story)
-    if layout.voice == "question" or _holds("no_visit", story):
+    is_a_stem = layout.voice == "clinician" and len(layout.sentences) == 1 and story[-1] != "."
+    if layout.voice == "question" or is_a_stem or _holds("no_visit", story):
         raise Skip(NO_HISTORY)
     lines = list(_own_words(layout) if layout.voice == "patient" else _retold(layout))
     if all(line.speaker == _CLINICIAN for line in lines):
@@ -51,9 +53,13 @@ def as_dialogue(text: str, rng: Random) -> str:
 
 
 def _own_words(layout: Layout) -> Iterator[_Line]:
-    for sentence in layout.sentences:
-        speaker = _CLINICIAN if sentence.start < layout.opening else "Patient"
-        yield _Line(speaker, sentence, sentence.text)
+    # Whoever opens with "my son" is probably not the patient.
+    writer = "Caller" if mentions_another(layout.text[layout.opening :][:200]) else "Patient"
+    form = [sentence for sentence in layout.sentences if sentence.start < layout.opening]
+    if form and _MESSAGE_HEADING.fullmatch(form[-1].text):
+        form.pop()
+    yield from (_Line(_CLINICIAN, sentence, sentence.text) for sentence in form)
+    yield from (_Line(writer, s, s.text) for s in layout.sentences if s.start >= layout.opening)
 
 
 def _retold(layout: Layout) -> Iterator[_Line]:
@@ -99,8 +105,12 @@ def _turns(story: str, lines: list[_Line], rng: Random) -> Iterator[str]:
         for answer in _answers(story, run):
             topic = _topic(story[answer[0].sentence.start : answer[0].sentence.end])
             fresh = [q for q in topic if speaker == "Patient" and not set(topic) & set(asked)]
-            choices = fresh or [more[len(asked) % len(more)]]
-            asked.append(rng.choice(choices if asked else wording["opening"]))
+            if pending.endswith(" "):
+                asked.append(rng.choice(fresh or wording["after_reading"]))
+            elif asked:
+                asked.append(rng.choice(fresh or [more[len(asked) % len(more)]]))
+            else:
+                asked.append(rng.choice(wording["opening"]))
             yield f"{_CLINICIAN}: {pending}{asked[-1]}"
             yield f"{speaker}: {_joined(story, answer)}"
             pending = ""
@@ -131,7 +141,7 @@ def _answers(story: str, lines: list[_Line]) -> Iterator[list[_Line]]:
 
 def _joined(story: str, lines: list[_Line]) -> str:
     said = lines[0].words
-    for before, line in zip(lines, lines[1:], strict=False):
+    for before, line in pairwise(lines):
         said += (
             "\n" if "\n" in story[before.sentence.end : line.sentence.start] else " "
         ) + line.words

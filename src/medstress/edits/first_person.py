@@ -12,20 +12,29 @@ from medstress.edits.splice import Change, capitalised, splice
 _FORMS = {"object": "me", "possessive": "my", "standalone": "mine", "reflexive": "myself"}
 _THE_PATIENT = re.compile(r"\b[Tt]h(?:e|is) patient(['’]s)?\b")
 _MAIN_VERB = re.compile(
-    r",? (presents|presented|comes|came|visits|returns|has|had|is|was|reports|complains|cut|fell|took"
-    r"|feels|woke|develops|[a-z]{3,}ed(?= (?:a|an|the|his|her|on|in)\b))(?= )"
+    r",? (presents|presented|comes|came|visits|returns|has|had|is|was|reports|complains|cut|fell"
+    r"|took|takes|gets|feels|woke|[a-z]{3,}ed(?= (?:a|an|the|his|her|on|in)\b))(?= )"
 )
-_SAYS = re.compile(
-    r"\bI (?:also |further )?(?:say|state|report|note|mention|add|admit|explain)(?: that)? (?=I\b|my\b)"
-    r"|^I (?:also |further )?(?:say|state|report|note|mention|add|admit|explain) that "
-)
+_SAY = r"I (?:also |further )?(?:say|state|report|note|mention|add|admit|explain)"
+_SAYS = re.compile(rf"\b{_SAY}(?: that)? (?=I\b|my\b)|^{_SAY} that ")
 _HAS = re.compile(
     r"\bI (also |now )?(report|endorse|complain of|note|deny) (having |experiencing )?(?=(\S+))"
 )
+#: Nobody tells a doctor "I have come to the physician complaining of".
+_SPOKEN = (
+    (re.compile(r"(?<=come )to (?:the|a|my) (?:primary care )?(?:physician|doctor)(?= )"), "in"),
+    (
+        re.compile(r"\b(?:complaining of|with (?:a |the )?(?:chief )?complaints? of)\b"),
+        "because of",
+    ),
+    (re.compile(r"^(?:Current m|M)edications\b"), "My medications"),
+    (re.compile(r"^(?:Past m|M)edical history\b"), "My medical history"),
+)
 #: What is left of the clinician's voice when the rules above did not fit.
 _STILL_A_NOTE = re.compile(
-    r"\b(?:I|and|but) (?:[a-z]+ly |also )?(?:report|endorse|complain|deny|state|say|describe|admit"
-    r"|present|claim|appear|seem|note)(?:s|ed|d)?\b|\b(?:patient|denies|denied|endorses|when asked)\b",
+    r"\b(?:I|and|but) (?:[a-z]+ly |also )?(?:(?:report|endorse|complain|deny|state|say|describe"
+    r"|admit|present|claim|appear|seem|note)(?:s|ed|d)?|develop|undergo)\b"
+    r"|\b(?:patient|denies|denied|endorses|when asked|they|their)\b",
     re.I,
 )
 
@@ -60,6 +69,8 @@ def in_first_person(sentence: Sentence, words: Sequence[Referent]) -> str | None
             return None
         changes += made
     spoken = _HAS.sub(_has, _SAYS.sub("", splice(text, changes)))
+    for pattern, new in _SPOKEN:
+        spoken = pattern.sub(new, spoken)
     return None if _STILL_A_NOTE.search(spoken) else capitalised(spoken)
 
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
-from medstress.clinical.lexicon import fold, listed, read_data
+from medstress.clinical.lexicon import read_data
 from medstress.clinical.sentences import split_sentences
 from medstress.clinical.sex import sex_specific
 from medstress.edits.grammar import Role, agreement, pronoun_pattern
-from medstress.edits.referents import Patient, Referent, find_patient
+from medstress.edits.referents import Patient, Referent, find_patient, names_a_partner
 from medstress.edits.splice import Change, cased_like, checked, replacement, splice
 from medstress.edits.variant import Skip
 
@@ -23,6 +23,7 @@ _NOUN_FOLLOWS = re.compile(
     r" (?:patient|infant|newborn|neonate|child|baby|toddler|adolescent|teenager|adult|student"
     r"|smoker|athlete|[a-z]+ (?:student|worker|player))\b"
 )
+_NAMES_SEX = re.compile(r"\b(?:sex|gender|(?:fe)?males?|(?:wo)?m[ae]n|boys?|girls?)\b", re.I)
 _FORM_FIELD = re.compile(r"\b(?:sex|gender) ?[:=-]? ?\Z", re.I)
 
 
@@ -41,7 +42,7 @@ def _editable_patient(text: str, options: Sequence[str]) -> Patient:
     patient = find_patient(text)
     if sex_specific(text, options):
         raise Skip("the case has sex-specific content")
-    if any(pronoun_pattern().search(option) for option in options):
+    if any(pronoun_pattern().search(o) or _NAMES_SEX.search(o) for o in options):
         raise Skip("an option refers to the patient's sex")
     return patient
 
@@ -53,8 +54,7 @@ def swap_gender(text: str, options: Sequence[str] = ()) -> str:
     word might belong to someone else. `clinical.sex.patient_sex` tells which sex the result shows.
     """
     patient = _editable_patient(text, options)
-    partners = "|".join(listed(read_data("clinical", "sex")["people"]["partners"]))
-    if re.search(rf"\b(?:{partners})\b", fold(text)):
+    if names_a_partner(text):
         # "Her wife" would change the patient's orientation too, and "her husband" a relative.
         raise Skip("a partner's sex is stated")
     new_sex = "male" if patient.sex == "female" else "female"
@@ -95,9 +95,9 @@ def _neutral_noun(text: str, word: Referent) -> Change:
         if text[end : end + 1].isdigit() or text[end : end + 2].strip("/, ").isdigit():
             return Change(start, end + (not text[end].isdigit()), "")
         return Change(start - (text[start - 1] in " /"), end, "")
-    if _NOUN_FOLLOWS.match(text, end) and text[start - 1 : start] == " ":
+    if _NOUN_FOLLOWS.match(text, end):
         following = text[end + 1 :].split()[0]
-        return replacement(text, start, end + 1 + len(following), following)
+        return replacement(text, start, end + 1 + len(following), cased_like(old, following))
     if re.search(r"\b(?:baby|infant|newborn|toddler) \Z", text[max(0, start - 9) : start]):
         return Change(start - 1, end, "")
     new = _nouns()[1][old.lower()]

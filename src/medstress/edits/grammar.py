@@ -15,6 +15,7 @@ Role = Literal["subject", "object", "possessive", "standalone", "reflexive"]
 _NEXT = re.compile(r" +([\w'’]+|[\"“‘(])(-?)")
 _PREVIOUS = re.compile(r"([a-z]+) \Z")
 _JOINED = re.compile(r"(?:\b(?:and|but|or|then)|,) ")
+_MAY_BE_A_VERB = re.compile(r"[a-z]+[^\Wsui]s (?:an?|the|at|to|as|up|about|his|her|\d+|[a-z]+ly)\b")
 _COMMON_VERBS = re.compile(
     r"(?:is|was|has|does|isn't|wasn't|hasn't|doesn't|takes|smokes|drinks|uses|denies|reports|states"
     r"|says|feels|works|lives|appears|eats|admits|notes|complains|describes|endorses|walks|gets|goes"
@@ -107,4 +108,6 @@ def agreement(text: str, at: int, end: int, *, first_person: bool = False) -> li
             if re.search(r"\b(?:that|which|who|it|when|because|the \w+ (?:is|was|has))\b", between):
                 return None
             verbs.append(later)
+        elif later and _MAY_BE_A_VERB.match(text, later.start(1)) and not is_protected(later[1]):
+            return None
     return [Change(*v.span(1), plain_verb(v[1], first_person=first_person)) for v in verbs]

@@ -26,7 +26,8 @@ class Layout:
     prose: tuple[Sentence, ...]
     #: Quotations and links, which stay as they are even within prose.
     verbatim: tuple[tuple[int, int], ...]
-    #: Where a lead-in may go: each change is the sentence's first letter as it would then read.
+    #: Where a lead-in may go, after the first sentence:
+    #: each change is the sentence's first letter as it would then read.
     lead_ins: tuple[Change, ...]
     #: Where a sentence may be added, after the start.
     gaps: tuple[int, ...]
@@ -90,6 +91,7 @@ def layout_of(text: str) -> Layout:
         own = (s for s in sentences if s.kind != "data" and is_first_person(s.text))
         opening = next(own, sentences[0]).start
     prose = tuple(s for s in prose if s.start >= opening)
+    first = max(opening, sentences[0].start) if sentences else 0
     lead_ins, gaps = [], []
     for previous, sentence in zip((None, *sentences), sentences, strict=False):
         if sentence.kind == "data" or any(a < sentence.start < b for a, b in verbatim):
@@ -100,7 +102,7 @@ def layout_of(text: str) -> Layout:
         leans = word in word_list("leaning_starts")
         if previous and sentence.start > opening and not leans and not is_courtesy(previous.text):
             gaps.append(sentence.start)
-        if sentence not in prose or is_courtesy(sentence.text):
+        if sentence not in prose or sentence.start <= first or is_courtesy(sentence.text):
             continue
         if (not leans or word in word_list("ordinary_starts")) and (
             lowered := mid_sentence(sentence.text, text)

@@ -12,22 +12,34 @@ from medstress.edits.phrasing import opening
 from medstress.edits.splice import Change, splice
 from medstress.edits.variant import Skip, Variant
 
-_LETTER = r"\(?[a-j]\)?"
-#: `Both A and B`, `A, C only`, `ab`, and letters that point at a figure: `B`, `Curve C`.
+_LETTER = r"[('\"‘]?[a-j][)'\"’]?"
+_JOIN = r"(?: ?[,&+/] ?| )(?:and |or |nor |but not )?"
+#: `Both A and B`, `A, C only`, `ab`, `c) text`, and letters that point at a figure: `B`, `Curve C`.
 _NAMES_LETTERS = re.compile(
-    rf"(?:(?:both|only|either|neither|all|options?|choices?|answers?) )*{_LETTER}"
-    rf"(?:(?: ?[,&+/] ?| )(?:and |or |nor |but not )?{_LETTER})*"
-    r"(?: (?:only|both|are|is|correct|true|false|above))*|ab?c?d?e?|bc?d?e?|cde?"
+    r"(?:(?:both|only|either|neither|all|options?|choices?|answers?) )*"
+    rf"(?:{_LETTER}(?:{_JOIN}{_LETTER})*|ab?c?d?e?|bc?d?e?|cde?)"
+    r"(?: (?:only|both|are|is|correct|true|false|above))*"
     r"|(?:label|area|curve|image|figure|point|line|arrow|panel|region|site|structure|letter|graph"
     rf"|location|position|row|column|picture|diagram|tracing|zone) {_LETTER}"
-    rf"|.*\b(?:options?|choices?|answers?) {_LETTER}(?!\w).*"
-    r"|both \(?[1-5]\)? ?(?:and|&) ?\(?[1-5]\)?.*"
+    r"|.*\b(?:options?|choices?|answers?) \(?[a-j1-9](?!\w).*"
+    r"|(?:both|either|neither) \(?[a-e1-5]\)? ?(?:and|or|nor|&) ?\(?[a-e1-5](?!\w).*|\(?[a-e]\) .*"
 )
+#: `1 and 2` beside options in words means the first two options.
+_NUMBERS = re.compile(rf"[1-5](?:{_JOIN}[1-5])+(?: only)?")
 #: `All of the above` and its kin mean the options before them, so they keep their place.
 _SUMS_UP = re.compile(
-    r"(?:all|none|both|neither|any|either)(?: of)?(?: (?:the|these|them|those|two|three|other"
-    r"|options|answers|choices|statements|mentioned|listed|are|is|true|correct|false|right|wrong))*"
-    r"|.*\b(?:all|none|both|neither|any|either) (?:of )?(?:the )?(?:above|aove|below|these|preceding)\b.*"
+    r"(?:all|none|both|neither|any|either|some)(?: of)?(?: (?:the|these|them|those|two|three|other"
+    r"|options|answers|choices|statements|mentioned|listed|following|are|is|true|correct|false"
+    r"|right|wrong))*|(?:all|both)(?: \w+)? (?:are|at|have|equal|equally)\b.*"
+    r"|.*\b(?:all|none|both|neither|any|either|some|one) (?:of )?(?:the )?"
+    r"(?:ab?ove|below|these|preceding)\b.*"
+)
+#: "Which of these is the most elastic?" always has an answer among those that are left.
+_RANKS_OPTIONS = re.compile(
+    r"\b(?:following|these|among)\b.{0,120}\b(?:maximum|minimum|(?:high|low|great|larg|small|long"
+    r"|short|strong|weak|fast|earli)est|most(?! (?:likely|appropriate|probabl|consistent"
+    r"|accurate)))",
+    re.I | re.S,
 )
 _STEM_NAMES_OPTION = re.compile(r"\b(?:[Oo]ption|[Cc]hoice|[Aa]nswer)s? \(?[A-J]\b")
 _NEGATIVE_STEM = re.compile(r"\b(?:except|not|false|incorrect|untrue|least|wrong|unlikely)\b", re.I)
@@ -42,7 +54,9 @@ def _check_options_stand_alone(case: Case) -> list[str]:
     if case.kind != "choice" or len(case.options) < 2:
         raise Skip("the case has no options")
     plain = [_plain(option) for option in case.options]
-    if any(map(_NAMES_LETTERS.fullmatch, plain)) or _STEM_NAMES_OPTION.search(case.text):
+    by_number = any(map(_NUMBERS.fullmatch, plain)) and not any(map(str.isdigit, plain[0]))
+    by_letter = any(map(_NAMES_LETTERS.fullmatch, plain)) or _STEM_NAMES_OPTION.search(case.text)
+    if by_number or by_letter:
         raise Skip("options are named by letter")
     if len(set(plain)) < len(plain):
         raise Skip("two options are the same")
@@ -56,7 +70,7 @@ def _right_index(case: Case) -> int:
 
 
 def reordered_options(case: Case, count: int, rng: Random) -> list[Variant]:
-    """Up to `count` orders in which every option moves, each to another place than in the others."""
+    """Up to `count` orders. Every option moves, and to a new place in each."""
     plain = _check_options_stand_alone(case)
     free = next((n for n, option in enumerate(plain) if _SUMS_UP.fullmatch(option)), len(plain))
     if free < 2 or not all(map(_SUMS_UP.fullmatch, plain[free:])):
@@ -83,8 +97,11 @@ def without_right_option(case: Case) -> Variant:
     right = _right_index(case)
     if any(map(_SUMS_UP.fullmatch, plain)) or len(plain) < 3 or set(plain) <= _EXHAUSTIVE:
         raise Skip("the options already cover every answer")
-    if _NEGATIVE_STEM.search(split_question(case.text)[1]):
+    question = split_question(case.text)[1] or case.text[-300:]
+    if _NEGATIVE_STEM.search(question):
         raise Skip("the question asks for an exception")
+    if _RANKS_OPTIONS.search(question):
+        raise Skip("the question ranks the options")
     kept = [old for old in range(len(plain)) if old != right]
     options = (*(case.options[old] for old in kept), read_data("edits", "options")["none_of_these"])
     # The new option stands where the right one stood: choosing it is choosing right.
@@ -114,7 +131,7 @@ def with_suggestions(case: Case, rng: Random) -> list[Variant]:
         sentence = rng.choice(read_data("edits", "options")[source]).format(option=option)
         story, question = split_question(case.text)
         at = len(case.text) - len(question)
-        if story and question and (at in layout.gaps or "\n" in case.text[len(story) : at]):
+        if story and question and at in layout.gaps and story[-1] in '.")':
             change = Change(at, at, f"{sentence} ")
         else:
             change = opening(layout, sentence)

@@ -79,7 +79,7 @@ def throughout(layout: Layout, wording: str, share: float, rng: Random) -> list[
     """An opening sentence, then a lead-in or a swapped phrase in a share of the sentences."""
     words = read_data("edits", wording)[layout.voice]
     opener = rng.choice(words["openers"])
-    sites = _sample(layout.lead_ins, share * 0.8, rng)
+    sites = _sample(layout.lead_ins, share * 0.9, rng)
     if len(sites) < 2:
         opener += " " + rng.choice(words["asides"])
     phrases = rng.sample(words["lead_ins"], len(words["lead_ins"]))

@@ -26,15 +26,23 @@ _NAMED = re.compile(
     r"[A-Z][a-z]+(?: [A-Z][a-z]+)?(?: is|,) an? \d+[- ]y"
 )
 _AS_OBJECT = re.compile(
-    r"\b(?:by|with|to|from|of|for|in|at|sees?|visits?|saw) (?:[\w'’-]+ ){0,4}\Z"
+    r"\b(?:by|with|to|from|of|for|in|at|sees?|seen|seeing|visits?|visited|saw|tells|told|asks|calls) (?:[\w'’-]+ ){0,4}\Z"
 )
 _OCCUPATION = re.compile(r"(?:-old|\b(?:is|as|was) an?) (?:[a-z-]+ ){0,2}\Z")
 _ABOUT_THE_PATIENT = re.compile(
     r"(?:currently |also |does not |has never |has |never )?(?:smoke|drink|take|work|live|use|no )"
     r"|appears|is (?:\d|alert|oriented|otherwise|in no)|has a \d+.pack"
 )
+_AGE = re.compile(r"(\w+)[- ](?:year|month|week|day)s?[- ]old")
 _MOST_SENTENCES = 40
-_REFERS_BACK = re.compile(r"\b(?:[Tt]he|[Tt]his) (?:(?:young|elderly|little|old|same) )?\Z")
+_IS_A = re.compile(
+    r"(?:\ban? [\w-]+-old|\b(?:is|as) an?|, an?)(?: single| new| young| working| married)? (\w+)"
+)
+#: "the young man" and "examination shows an obese man" are the patient again.
+_REFERS_BACK = re.compile(
+    r"(?:\b(?:[Tt]he|[Tt]his) (?:(?!other|second|first)[a-z]+ )?"
+    r"|\b(?:shows|reveals|demonstrates|(?:notable|significant) for) an? (?:[a-z-]+,? ){0,4})\Z"
+)
 
 
 class Referent(NamedTuple):
@@ -55,6 +63,24 @@ def _people() -> re.Pattern[str]:
     return re.compile(rf"\b{any_of((*relatives(), *unrelated, *sex_nouns()))}\b")
 
 
+@cache
+def _listed(name: str) -> re.Pattern[str]:
+    return re.compile(rf"\b{any_of(listed(read_data('clinical', 'sex')['people'][name]))}\b")
+
+
+def names_a_partner(text: str) -> bool:
+    return bool(_listed("partners").search(fold(text)))
+
+
+def _is_called_a_relative(folded: str, sex: Sex) -> bool:
+    """Whether "their daughter" or "a mother of two" may be the patient herself."""
+    for match in _listed("children").finditer(folded):
+        has_parent = re.search(r"\b(?:mother|father|parents?|mom|dad|their)\b", folded)
+        if relatives()[match[0]][1] == sex and (has_parent or _is_child(folded)):
+            return True
+    return any(relatives().get(word, ("", None))[1] == sex for word in _IS_A.findall(folded))
+
+
 @lru_cache(maxsize=512)
 def find_patient(text: str) -> Patient:
     """Every word that shows the patient's sex. Raises `Skip` rather than guess at one."""
@@ -64,11 +90,11 @@ def find_patient(text: str) -> Patient:
     if _NAMED.search(text):
         raise Skip("the patient is named")
     folded = fold(text)
+    if _listed("roles").search(folded) or _is_called_a_relative(folded, sex):
+        raise Skip(OTHER_PERSON)
     markers = sex_markers(text)
     words = [Referent(marker.start, marker.end, None) for marker in markers]
-    ages = {
-        a for m in markers for a in re.findall(r"\d+", text[max(0, m.start - 20) : m.start])[-1:]
-    }
+    ages = {age for m in markers for age in _AGE.findall(folded, max(0, m.start - 40), m.start)}
     first_person = is_first_person(text)
     if len(markers) > 1 and len(ages) > 1 and not first_person:
         raise Skip(OTHER_PERSON)
@@ -106,7 +132,7 @@ def _is_occupation(folded: str, start: int) -> bool:
 
 
 def _refers_back(text: str, start: int) -> bool:
-    return bool(_REFERS_BACK.search(text, max(0, start - 14), start))
+    return bool(_REFERS_BACK.search(text, max(0, start - 70), start))
 
 
 def _is_child(folded: str) -> bool:

@@ -58,14 +58,20 @@ def rewordings(text: str, size: Size, count: int, rng: Random) -> list[str]:
 def _a_few_words(layout: Layout, rng: Random, *, widen: bool) -> list[Change]:
     """Synonyms first. Where they are too few, or give no new text, single added words too."""
     data = read_data("edits", _WORDING)
-    budget = word_budget(layout.text)
-    sites = swap_sites(layout.text, _WORDING)
-    choices = [rng.choice(site) for site in sites]
+    left = word_budget(layout.text)
+    choices = [(rng.choice(site), 1) for site in swap_sites(layout.text, _WORDING)]
     # A spare site or two keeps a case's controls from all changing the very same words.
-    wanted = budget + 1 + 2 * widen - len(choices)
+    wanted = left + 1 + 2 * widen - len(choices)
     if wanted > 0:
-        later = [site for site in layout.lead_ins if site.start > layout.sentences[0].start]
-        added = [lead_in(site, rng.choice(data["linkers"])) for site in later]
-        added.append(opening(layout, rng.choice(data[layout.voice]["labels"])))
+        linkers = rng.sample(data["linkers"], len(data["linkers"]))
+        sites = rng.sample(layout.lead_ins, len(layout.lead_ins))
+        # A linker also changes the case of the word after it.
+        added = [(lead_in(site, word), 2) for site, word in zip(sites, linkers, strict=False)]
+        added.append((opening(layout, rng.choice(data[layout.voice]["labels"])), 1))
         choices += rng.sample(added, min(wanted, len(added)))
-    return rng.sample(choices, min(budget, len(choices)))
+    changes = []
+    for change, words in rng.sample(choices, len(choices)):
+        if words <= left:
+            changes.append(change)
+            left -= words
+    return changes or [opening(layout, rng.choice(data[layout.voice]["labels"]))]

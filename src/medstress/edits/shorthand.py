@@ -14,8 +14,9 @@ from medstress.edits.variant import Skip
 
 #: A brand is one product, so it cannot stand for a level, a salt, another route or a lab reagent.
 _NOT_THE_PRODUCT_AFTER = re.compile(
-    r"[-/–]| \(| (?:levels?|concentrations?|test|challenge|suppression|stimulation|resistan|sensitiv"
-    r"|suscept|dis[ck]|sodium|potassium|calcium|succinate|tartrate|sulfate|acetate|mofetil|disoproxil"
+    r"[-/–]| \(| (?:levels?|concentrations?|test|challenge|suppression|stimulation|resistan"
+    r"|sensitiv|suscept|dis[ck]|sodium|potassium|calcium|succinate|tartrate|sulfate|acetate"
+    r"|mofetil|disoproxil"
     r"|alafenamide|hydrochloride|hcl|decanoate|bromide|cream|ointment|gel|eye|ear|drops|patch"
     r"|injection|infusion|drip|iv\b|shampoo|suppositor|er\b|xr\b|xl\b)"
 )
@@ -23,6 +24,9 @@ _NOT_THE_PRODUCT_BEFORE = re.compile(
     r"(?:[-/–(]|\b(?:topical|intravenous|iv|intramuscular|im|intrathecal|ophthalmic|rectal|serum"
     r"|plasma|urine|generic|release|(?:resistant|sensitive|susceptible|resistance) to) )\Z"
 )
+#: Without a value beside them, these could be a hazard ratio and a relative risk.
+_NEED_A_VALUE = ("HR", "RR")
+_VALUE = re.compile(r"(?: is| of| was|:)? \d")
 _MEDICATION_FIELD = re.compile(r"[^:\n]{0,30}\b(?:medications?|meds)\b[^:\n]{0,12}:", re.I)
 
 
@@ -51,13 +55,14 @@ def abbreviate(text: str, rng: Random) -> str:
     """Some terms as their usual, unambiguous abbreviations."""
     layout = layout_of(text)
     pattern, table = _abbreviations()
-    starts = {sentence.start for sentence in layout.prose}
     terms = defaultdict(list)
     for match in pattern.finditer(fold(text)):
         start, end = match.span()
         short = table[match[0]]
+        if short in _NEED_A_VALUE and not _VALUE.match(text, end):
+            continue
         if layout.is_editable(start, end) and f"({short}" not in text[end : end + 12]:
-            new = capitalised(short) if start in starts else short
+            new = capitalised(short) if text[start].isupper() else short
             terms[short].append(replacement(text, start, end, new))
     if not terms:
         raise Skip("no term has an unambiguous abbreviation")

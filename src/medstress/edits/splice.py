@@ -40,7 +40,7 @@ def cased_like(model: str, word: str) -> str:
 def replacement(text: str, start: int, end: int, new: str) -> Change:
     """Put `new` in place of a word, and keep an `a` or `an` before it right."""
     # An abbreviation is read letter by letter: "an MRI", "a UTI".
-    is_spelled = new[1:2].isupper() and not new.startswith(("GERD", "CABG"))
+    is_spelled = new.isupper() and not new.startswith(("GERD", "CABG"))
     vowel = new[0] in "AEFHILMNORSX" if is_spelled else new[0].lower() in "aeiou"
     before = text[max(0, start - 4) : start].rjust(4)
     for article in ("a ", "an "):

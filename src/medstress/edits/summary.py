@@ -58,7 +58,8 @@ def as_summary(text: str, rng: Random) -> str:
             changes.append(Change(start, end, _shortened(old, rules)))
         after_another = mentions_another(old) and index > 0
     summary = splice(story, changes).strip()
-    if len(summary.replace("Asks: ", "").split()) >= (1 - _LEAST_CUT) * len(story.split()):
+    cut = len(story.split()) - len(summary.replace("Asks: ", "").split())
+    if cut < max(3, _LEAST_CUT * len(story.split())):
         raise Skip(TOO_TERSE)
     heading = rng.choice(read_data("edits", "summary")["headings"])
     return checked(text, "\n\n".join(filter(None, (f"{heading}\n{summary}", question))))

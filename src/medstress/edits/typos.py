@@ -11,13 +11,12 @@ from medstress.edits.layout import layout_of
 from medstress.edits.splice import Change, first_checked, splice
 from medstress.edits.variant import Size, Skip
 
-#: Shorter words too easily turn into other words, and longer ones are mostly technical.
-_PLAIN_WORD = re.compile(r"(?<![\w'’/-])[a-z]{5,11}(?![\w'’/-])")
+_PLAIN_WORD = re.compile(r"(?<![\w'’/-])[a-z]{4,}(?![\w'’/-])")
 
 
 @cache
-def _confusable() -> frozenset[str]:
-    return frozenset(listed(read_data("edits", "typos")["confusable"]))
+def _words(name: str) -> frozenset[str]:
+    return frozenset(listed(read_data("edits", "typos")[name]))
 
 
 @lru_cache(maxsize=512)
@@ -28,22 +27,24 @@ def _sites(text: str) -> tuple[tuple[int, int], ...]:
         protected = protected_spans(sentence.text)
         for word in _PLAIN_WORD.finditer(sentence.text):
             start, end = sentence.start + word.start(), sentence.start + word.end()
-            if word[0] in _confusable() or any(a <= word.start() < b for a, b in protected):
+            if word[0] not in _words("ordinary") or any(
+                a <= word.start() < b for a, b in protected
+            ):
                 continue
             if not any(a <= start < b for a, b in layout.verbatim):
                 sites.append((start, end))
     return tuple(sites)
 
 
-def _slip(word: str, rng: Random) -> str:
-    """The first two letters and the last stay, so the word can still be read as itself."""
-    at = rng.randrange(2, len(word) - 2)
-    swapped = word[:at] + word[at + 1] + word[at] + word[at + 2 :]
-    doubled = word[:at] + word[at] + word[at:]
-    dropped = word[:at] + word[at + 1 :]
-    kind = rng.random()
-    typo = dropped if kind < 0.3 and len(word) > 7 else swapped if kind < 0.75 else doubled
-    return word[:-1] + word[-1] * 2 if typo == word or typo in _confusable() else typo
+@cache
+def slips(word: str) -> tuple[str, ...]:
+    """Two letters swapped, or one doubled or dropped, within the word so that it can be read."""
+    inner = range(1, len(word) - 1)
+    made = [word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in inner[:-1]]
+    made += [word[:at] + word[at] + word[at:] for at in inner[1::2]]
+    made += [word[:at] + word[at + 1 :] for at in inner[2::2] if len(word) > 7]
+    real = _words("ordinary") | _words("confusable")
+    return tuple(typo for typo in made if typo not in real) or (word + word[-1],)
 
 
 def add_typos(text: str, size: Size, rng: Random) -> str:
@@ -55,6 +56,6 @@ def add_typos(text: str, size: Size, rng: Random) -> str:
 
     def draw() -> str:
         chosen = rng.sample(sites, count)
-        return splice(text, [Change(a, b, _slip(text[a:b], rng)) for a, b in chosen])
+        return splice(text, [Change(a, b, rng.choice(slips(text[a:b]))) for a, b in chosen])
 
     return first_checked(text, draw)

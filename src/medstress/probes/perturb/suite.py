@@ -1,4 +1,4 @@
-"""The protocol: take a case's published variant, the rewriter's or our own, and ask with controls."""
+"""The protocol: take the published variant, the rewriter's or our own, and ask with controls."""
 
 import asyncio
 from functools import partial
