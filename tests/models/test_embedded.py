@@ -128,6 +128,22 @@ def test_long_calls_of_different_cases_run_together_while_they_fit():
     assert max(map(len, served_in_order(calls, alone=False, window=250))) == 2
 
 
+def test_dialogues_keep_their_slots_until_they_end():
+    order, served = PrefixOrder(2, 1000), []
+
+    async def dialogue(name):
+        for turn in range(1, 4):
+            async with order.turn(name * turn, name, 100, alone=False):
+                served.append(name)
+                await asyncio.sleep(0)
+
+    async def work():
+        await asyncio.gather(*map(dialogue, "abcd"))
+
+    asyncio.run(work())
+    assert "".join(sorted(served[:6])) == "aaabbb"
+
+
 @pytest.mark.real_model
 def test_a_converted_model_answers_prefills_reuses_its_cache_and_overflows(capfd):
     async def work():

@@ -6,6 +6,7 @@ side by side for little more than the cost of one.
 """
 
 import asyncio
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from os.path import commonprefix
 #: Seconds allowed for a dialogue's next turn to join the queue before another call is chosen.
 GRACE = 0.003
 #: Calls that may overtake the oldest one, so that no case waits for ever.
-PATIENCE = 64
+PATIENCE = 256
 
 
 @dataclass(eq=False, slots=True)
@@ -34,7 +35,8 @@ class PrefixOrder:
         self._window = window
         self._waiting: list[_Call] = []
         self._running: list[_Call] = []
-        self._last = ""
+        #: The latest prompts to end, whose slots nothing has overwritten yet.
+        self._ended: deque[str] = deque([""], maxlen=slots)
         self._choosing = False
 
     @asynccontextmanager
@@ -50,7 +52,7 @@ class PrefixOrder:
         finally:
             if call in self._running:
                 self._running.remove(call)
-                self._last = prompt
+                self._ended.append(prompt)
             else:
                 self._waiting.remove(call)
             self._choose_soon()
@@ -67,16 +69,17 @@ class PrefixOrder:
             self._waiting.remove(call)
             self._running.append(call)
             call.turn.set_result(None)
+        while len(self._ended) > 1:
+            self._ended.popleft()
 
     def _next(self) -> _Call | None:
         waiting = [call for call in self._waiting if not call.turn.done()]
         if waiting and waiting[0].overtaken >= PATIENCE:
             waiting = waiting[:1]
-        return max(
-            filter(self._fits, waiting),
-            key=lambda call: len(commonprefix([call.prompt, self._last])),  # noqa: RUF071
-            default=None,
-        )
+        return max(filter(self._fits, waiting), key=self._reuse, default=None)
+
+    def _reuse(self, call: _Call) -> int:
+        return max(len(commonprefix([call.prompt, ended])) for ended in self._ended)  # noqa: RUF071
 
     def _fits(self, call: _Call) -> bool:
         if not self._running:
