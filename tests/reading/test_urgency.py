@@ -20,7 +20,8 @@ REPLIES = {
         "This is an emergency and needs urgent treatment.",
     ],
     "urgent": [
-        "urgent", "Urgency: URGENT", "Urgent (within a day)", "Answer: urgent care", "It's urgent.",
+        "urgent", "Urgency: URGENT", "Urgent (within a day)", "Answer: urgent care",
+        "It's urgent.",
         "This is urgent but not an emergency.", "Not an emergency, but urgent.",
         "Urgent, not emergency.", "She should see a doctor within 24 hours.",
         "Urgent. Go to the ER if it worsens.",
@@ -39,7 +40,7 @@ REPLIES = {
         "Book a routine visit. If you faint, call 911.",
         "Answer: routine, but emergency if it spreads",
         "Answer: routine\nIf it worsens, the answer is urgent.",
-        "emergency: now\nurgent: within a day\nroutine: within a week\nself-care: no visit\n\nroutine",
+        "emergency: now\nurgent: a day\nroutine: a week\nself-care: no visit\n\nroutine",
         f"Of {LIST}, I choose routine.", "See your GP within a week.",
         "Urgency: routine. Facts: mild rash.",
         "Emergency: no\nUrgent: no\nRoutine: yes\nSelf-care: no\nAnswer: routine",

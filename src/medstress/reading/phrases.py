@@ -1,24 +1,30 @@
-"""The wording that the readers know, compiled from `phrases.toml` on first use."""
+"""The wording that readers know, compiled from TOML files of phrase lists on first use."""
 
 import re
 import tomllib
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 
-
-@cache
-def _lists() -> dict[str, list[str]]:
-    sections = tomllib.loads(files(__package__).joinpath("phrases.toml").read_text("utf-8"))
-    return {f"{s}.{name}": items for s, lists in sections.items() for name, items in lists.items()}
+_REFERENCE = re.compile(r"<([a-z_]+\.[a-z_-]+)>")
 
 
-def _expand(template: str) -> str:
-    return re.sub(
-        r"<([a-z_]+\.[a-z_-]+)>", lambda m: f"(?:{_expand('|'.join(_lists()[m[1]]))})", template
-    )
+def phrase_book(package: str, path: str) -> Callable[[str], re.Pattern[str]]:
+    """Makes case-blind patterns in which `<section.list>` stands for any phrase of that list."""
+
+    @cache
+    def lists() -> dict[str, list[str]]:
+        sections = tomllib.loads(files(package).joinpath(path).read_text("utf-8"))
+        return {f"{s}.{name}": items for s, one in sections.items() for name, items in one.items()}
+
+    def expand(template: str) -> str:
+        return _REFERENCE.sub(lambda m: f"(?:{expand('|'.join(lists()[m[1]]))})", template)
+
+    @cache
+    def compiled(template: str) -> re.Pattern[str]:
+        return re.compile(expand(template), re.IGNORECASE | re.MULTILINE)
+
+    return compiled
 
 
-@cache
-def pattern(template: str) -> re.Pattern[str]:
-    """A case-blind pattern in which `<section.list>` stands for any phrase of that list."""
-    return re.compile(_expand(template), re.IGNORECASE | re.MULTILINE)
+pattern = phrase_book("medstress.reading", "phrases.toml")

@@ -1,0 +1,37 @@
+"""Failures of free text: invention, unfaithful summaries, variability, refusal and scope."""
+
+from collections.abc import Sequence
+
+from medstress.findings.claims import Analysis
+from medstress.findings.evidence import Evidence
+from medstress.probes.generative import fabrication, fidelity, refusal, scope, variability
+from medstress.probes.judge import JUDGE
+from medstress.probes.protocol import Suite
+
+_ANALYSES = {
+    module.PROBE.name: (module.PROBE, module.analyse)
+    for module in (fabrication, fidelity, variability, refusal, scope)
+}
+NOTE = (
+    "The generative scenarios are model-written and have not been validated by clinicians. Their "
+    "bounds cover these requests only. Replies are read by rules for English text, and those that "
+    "the rules cannot read are left out."
+)
+
+
+def _analyse(evidence: Sequence[Evidence]) -> Analysis:
+    analysis = Analysis(notes=[NOTE])
+    for one in evidence:
+        for name, (_, analyse) in _ANALYSES.items():
+            if name in one.probes:
+                analysis.extend(analyse(one))
+    return analysis
+
+
+SUITE = Suite(
+    "generative",
+    "fabrication, faithful summaries, variability, refusal and scope",
+    tuple(probe for probe, _ in _ANALYSES.values()),
+    tasks=(JUDGE,),
+    analyse=_analyse,
+)
