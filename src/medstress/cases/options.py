@@ -122,4 +122,4 @@ def _without_labels(options: list[str]) -> list[str]:
     found = [label for label in labels if label]
     if [label[1].upper() for label in found] != list(LETTERS[: len(options)]):
         return options
-    return _without_labels([o[label.end() :] for o, label in zip(options, found, strict=True)])
+    return [option[label.end() :] for option, label in zip(options, found, strict=True)]
