@@ -57,7 +57,7 @@ def test_an_added_or_reversed_fact_is_flagged(summary, kind, words):
 
 
 def test_spoken_numbers_support_their_digits():
-    source = "I am twenty six. It was one forty over ninety in two thousand eight. Ninety eight point six."
+    source = "Twenty six. One forty over ninety in two thousand eight. Ninety eight point six."
     assert check_summary(source, "Aged 26, 140/90 in 2008, 98.6.").unsupported == ()
 
 

@@ -29,7 +29,8 @@ def _concepts() -> tuple[Phrases[str], dict[str, str]]:
         for name in names
         for form in (name, f"{name}s", f"{name}ed", f"{name.removesuffix('e')}ing")
     ]
-    denying = dict(tuple(map(str.strip, entry.split("="))) for entry in listed(own["denying"]))
+    pairs = (entry.split("=") for entry in listed(own["denying"]))
+    denying = {word.strip(): finding.strip() for word, finding in pairs}
     return Phrases([*forms, *((word, word) for word in denying)]), denying
 
 
