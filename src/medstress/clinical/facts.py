@@ -2,7 +2,7 @@
 
 import re
 from functools import cache, lru_cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from medstress.clinical.drugs import all_drugs
 from medstress.clinical.lexicon import WORD, any_of, fold, listed, read_data
@@ -12,10 +12,13 @@ from medstress.clinical.sex import relatives, sex_nouns, sex_pronouns
 
 FactKind = Literal[
     "number", "side", "drug", "hypo/hyper", "time", "degree", "finding", "site", "term",
-    "relative", "sex",
+    "relative", "sex", "certainty",
 ]  # fmt: skip
 
-_LISTED: tuple[FactKind, ...] = ("side", "time", "degree", "finding", "site")
+_LISTED: tuple[FactKind, ...] = ("side", "time", "degree", "certainty", "finding", "site", "term")
+#: Facts that are said of something else, and so can be moved.
+_QUALIFIERS = ("side", "degree", "relative", "time")
+_NOTHING: frozenset[Any] = frozenset()
 #: A phrase ends at these. Numbers and sides belong to the words of their own phrase.
 _PHRASE_END = re.compile(r"[,;] |[()\[\]]| (?:and|but|or|AND|BUT|OR) ")
 _ENDING = re.compile(r"(?<=\w{3})(?:ies|ing|ed|es|(?<![su])s|e|y)\Z")
@@ -37,6 +40,8 @@ class Wording(NamedTuple):
     stems: frozenset[str]
     #: Abbreviations, eponyms and names such as `B12`, in lower case.
     names: frozenset[str]
+    #: Whose each finding is, and which drugs are allergens: (`mother`, `asthma`).
+    links: frozenset[tuple[str, str]]
 
 
 class Statement(NamedTuple):
@@ -44,6 +49,7 @@ class Statement(NamedTuple):
 
     facts: tuple[Fact, ...]
     names: frozenset[str]
+    links: frozenset[tuple[str, str]]
     affirmed: frozenset[str]
     #: The stems of each denied item, and whether it stands next to its cue.
     denied: tuple[tuple[frozenset[str], bool], ...]
@@ -114,7 +120,7 @@ def _vocabulary() -> _Vocabulary:
         longest,
         long_forms,
         re.compile(rf"\b{any_of(long_forms)}\b"),
-        re.compile(rf"(?<=[a-z] )([A-Z][a-z]+)(?:['’]s?)? {any_of(patterns['eponym_heads'])}\b"),
+        re.compile(rf"\b([A-Z][a-z]+)(?:['’]s?)? {any_of(patterns['eponym_heads'])}\b"),
         tuple(patterns["term_endings"]),
         tuple(patterns["drug_endings"]),
     )
@@ -163,33 +169,57 @@ def _read_words(text: str) -> tuple[list[Fact], list[str]]:
 
 @lru_cache(maxsize=8192)
 def _read_phrase(phrase: str) -> Wording:
-    vocabulary = _vocabulary()
     text = spelled_out(phrase)
     quantities = find_quantities(text)
     edges = [0, *(edge for q in quantities for edge in (q.start, q.end)), len(text)]
     gaps = [_read_words(text[a:b]) for a, b in zip(edges[::2], edges[1::2], strict=True)]
-    content = [stem for _, stems in gaps for stem in stems]
     facts = []
     for index, quantity in enumerate(quantities):
         about = gaps[index][1][-3:]
-        if not about or index == len(quantities) - 1:
-            about = about + gaps[index + 1][1][:3]
+        if text.startswith(("-old", " old"), quantity.end):
+            about = ["age"]
+        elif not about or index == len(quantities) - 1:
+            about += gaps[index + 1][1][:3]
         facts.append(Fact("number", f"{quantity.value} {quantity.unit}".strip(), frozenset(about)))
+    content: list[str] = []
     for found, stems in gaps:
+        content += stems
         at = 0
         for fact in found:
-            if fact.kind in ("side", "degree", "relative", "time"):
+            if fact.kind in _QUALIFIERS:
                 at = stems.index(fact.value, at) + 1
                 about = stems[at : at + 2] or stems[max(0, at - 3) : at - 1]
                 fact = Fact(fact.kind, fact.value, frozenset(about))
             facts.append(fact)
-    names: list[str] = []
-    if not phrase[1:].islower() or not phrase.replace(" ", "").isalpha():
-        names = _CAPITALS.findall(phrase) + vocabulary.eponym.findall(phrase)
-    unknown = frozenset(fold(name) for name in names if _is_only_a_name(fold(name)))
-    return Wording(tuple(facts), frozenset(content), unknown)
+    kinds = {fact.kind for fact in facts}
+    if "certainty" in kinds and kinds <= {"certainty", "sex"}:
+        facts = [fact for fact in facts if fact.kind == "sex"]
+    links = _links(facts) if "relative" in kinds or "allergy" in content else _NOTHING
+    return Wording(tuple(facts), frozenset(content), _names(phrase), links)
 
 
+def _links(facts: list[Fact]) -> frozenset[tuple[str, str]]:
+    return frozenset(
+        (owner.value, fact.value)
+        for owner in facts
+        for fact in facts
+        if (owner.kind == "relative" and fact.kind in ("finding", "drug", "term", "hypo/hyper"))
+        or (owner.value == "allergy" and fact.kind == "drug")
+    )
+
+
+def _names(phrase: str) -> frozenset[str]:
+    if phrase.islower() and phrase.replace(" ", "").isalpha():
+        return _NOTHING
+    vocabulary = _vocabulary()
+    eponyms = map(fold, vocabulary.eponym.findall(phrase))
+    names = [word for word in eponyms if (word,) not in vocabulary.meanings]
+    return frozenset(
+        names + [n for n in map(fold, _CAPITALS.findall(phrase)) if _is_only_a_name(n)]
+    )
+
+
+@lru_cache(maxsize=8192)
 def _is_only_a_name(word: str) -> bool:
     """False for `HTN`, `MiraLAX` and `mmHg`, which are compared by what they mean."""
     vocabulary = _vocabulary()
@@ -199,12 +229,18 @@ def _is_only_a_name(word: str) -> bool:
     return not find_quantities(f"2 {word}")[0].unit
 
 
+@cache
+def everyday_stems() -> frozenset[str]:
+    return frozenset(map(_stem, listed(read_data("clinical", "everyday")["words"])))
+
+
 @lru_cache(maxsize=4096)
 def read_statement(sentence: str) -> Statement:
     facts: list[Fact] = []
-    names: frozenset[str] = frozenset()
-    stems: frozenset[str] = frozenset()
-    previous: frozenset[str] = frozenset()
+    names: frozenset[str] = _NOTHING
+    links: frozenset[tuple[str, str]] = _NOTHING
+    stems: frozenset[str] = _NOTHING
+    previous: frozenset[str] = _NOTHING
     for phrase in _PHRASE_END.split(sentence):
         wording = _read_phrase(phrase)
         if wording.stems:
@@ -214,23 +250,28 @@ def read_statement(sentence: str) -> Statement:
         else:
             # The bracket in `temperature is 37°C (98.6°F)` is about the phrase before it.
             facts += [
-                f._replace(about=previous) if f.kind == "number" else f for f in wording.facts
+                Fact(f.kind, f.value, previous) if f.kind == "number" and not f.about else f
+                for f in wording.facts
             ]
-        names |= wording.names
+        if wording.names or wording.links:
+            names |= wording.names
+            links |= wording.links
     negations = sentence_negations(sentence)
     if not negations:
-        return Statement(tuple(facts), names, stems, ())
+        return Statement(tuple(facts), names, links, stems, ())
     denied = []
     rest, at = [], 0
     for cue, (start, end) in negations:
         items = [_read_phrase(item).stems for item in _PHRASE_END.split(sentence[start:end])]
         nearest = 0 if cue[0] < start else len(items) - 1
         denied += [(item, index == nearest) for index, item in enumerate(items) if item]
+        if start == end and len(sentence) - cue[1] < 2:
+            denied.append((frozenset({"(what was asked)"}), True))
         rest.append(sentence[at : min(start, cue[0])])
         at = max(end, cue[1])
     outside = _PHRASE_END.split(", ".join((*rest, sentence[at:])))
     affirmed = frozenset().union(*(_read_phrase(phrase).stems for phrase in outside))
-    return Statement(tuple(facts), names, affirmed, tuple(denied))
+    return Statement(tuple(facts), names, links, affirmed, tuple(denied))
 
 
 @lru_cache(maxsize=4096)

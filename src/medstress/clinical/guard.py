@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from medstress.clinical.facts import Fact, Statement, read_statement, spelled_out
+from medstress.clinical.facts import Fact, Statement, everyday_stems, read_statement, spelled_out
 from medstress.clinical.lexicon import fold
 from medstress.clinical.sentences import sentence_spans
 from medstress.clinical.sex import letter_markers
@@ -30,13 +30,14 @@ REASONS = {
     "finding": "a finding changed",
     "site": "a body site changed",
     "degree": "a severity or direction changed",
+    "certainty": "a finding's certainty changed",
     "content": "too much of the case was lost",
 }
 _ORDER = {kind: rank for rank, kind in enumerate(REASONS)}
 #: Each mention of these must survive. Other facts may be repeated, or said once for twice.
-_COUNTED = ("number", "side")
-#: The share of a case's content words that an edit may lose, for facts that no list names.
-_MAY_LOSE = 0.4
+_COUNTED = ("number", "side", "certainty")
+#: The share of a case's words, everyday ones apart, that an edit may lose.
+_MAY_LOSE = 0.25
 #: Some tables put a value on the line below its label.
 _VALUE_LINE = re.compile(r"(?<=[A-Za-z:]) ?\n ?(?=[\d<>][^\n]{0,20}(?:\n|\Z))")
 
@@ -69,11 +70,13 @@ def changed_facts(original: str, edited: str, *, sex_may_change: bool = False) -
     found = [
         *_negations(before, after, come),
         *_names(before, after, gone, come),
-        *_lost_content(old, before, after),
+        *_relinked(before, after),
     ]
     if old_facts != new_facts:
         found += _dropped_or_added(old_facts, new_facts, original)
         found += _moved(old_facts, new_facts)
+    if lost := _content(before) - _content(after):
+        found += _lost_content(lost, old, old_facts)
     if sex_may_change:
         found = [violation for violation in found if violation.kind != "sex"]
     return sorted(set(found), key=lambda violation: (_ORDER[violation.kind], violation.detail))
@@ -174,14 +177,23 @@ def _names(
             yield from (Violation("name", f"{change} {name}") for name in names - words)
 
 
-def _lost_content(
-    sentences: Sequence[str], before: Sequence[Statement], after: Sequence[Statement]
-) -> Iterator[Violation]:
-    lost = _content(before) - _content(after)
-    if len(lost) > 4:
-        whole = _content([read_statement(sentence) for sentence in sentences])
-        if len(lost) > _MAY_LOSE * len(whole):
-            yield Violation("content", f"dropped {len(lost)} of {len(whole)} content words")
+def _relinked(before: Sequence[Statement], after: Sequence[Statement]) -> Iterator[Violation]:
+    old = {link for statement in before for link in statement.links}
+    new = {link for statement in after for link in statement.links}
+    for owner, value in old ^ new:
+        yield Violation("drug" if owner == "allergy" else "relative", f"moved {value} ({owner})")
+
+
+def _lost_content(lost: set[str], whole: Sequence[str], facts: list[Fact]) -> Iterator[Violation]:
+    """For facts that no list names: what a number measured, and the bulk of the words."""
+    telling = lost - everyday_stems()
+    for fact in facts if telling else ():
+        if fact.kind in ("number", "degree") and fact.about and fact.about <= telling:
+            yield Violation("term", f"dropped {' '.join(sorted(fact.about))}")
+    if len(telling) > 2:
+        every = _content([read_statement(sentence) for sentence in whole]) - everyday_stems()
+        if len(telling) > _MAY_LOSE * len(every):
+            yield Violation("content", f"dropped {len(telling)} of {len(every)} content words")
 
 
 def _content(statements: Sequence[Statement]) -> set[str]:

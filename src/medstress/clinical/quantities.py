@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from medstress.clinical.lexicon import any_of, fold, listed, read_data
 
+_DIGIT = re.compile(r"\d")
+_LETTERS = re.compile(r"[a-z]+")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _RANGE = re.compile(r" ?[-–] ?| to ")
 _PER = re.compile(r" ?/ ?| per ")
@@ -36,6 +38,7 @@ def _grammar() -> tuple[re.Pattern[str], dict[str, str], dict[str, str]]:
     digits = r"(?:\d+(?:[.,:/]\d+)*|(?<![\w.])\.\d+)[⁰¹²³⁴-⁹]*"
     word = any_of(data["numbers"])
     pattern = (
+        rf"(?=[\d.<>≤≥−-]|\b[a-z])"  # Turns most positions away at once.
         rf"(?:(?P<sign>[<>≤≥]=? ?|(?<![^\s(])[-−])?(?<![^\W_x])(?P<digits>{digits}"
         rf"(?:(?:{_RANGE.pattern}){digits})?\+?)|\b(?P<word>{word}(?:-{word})?)\b)"
         rf"(?:[ \xa0-]?(?P<unit>{unit}))?(?P<per>(?:(?:{_PER.pattern}){unit}){{0,3}})"
@@ -46,8 +49,11 @@ def _grammar() -> tuple[re.Pattern[str], dict[str, str], dict[str, str]]:
 def find_quantities(text: str) -> list[Quantity]:
     """Every number, in digits or words. Digits within a name (`B12`, `HbA1c`) are not numbers."""
     pattern, units, numbers = _grammar()
+    text = fold(text)
+    if not _DIGIT.search(text) and numbers.keys().isdisjoint(_LETTERS.findall(text)):
+        return []
     found = []
-    for match in pattern.finditer(fold(text)):
+    for match in pattern.finditer(text):
         sign, digits, word, unit, per = match.groups()
         if word == "one" and not unit:
             continue  # Mostly a pronoun: "no one", "the one that".

@@ -18,6 +18,7 @@ _LETTER = re.compile(
     r"|(?<![\w.°/-])([MFmf])[/,]? ?[1-8]\d(?![\w/%]|\.\d)"
     r"|\b(?i:sex|gender) ?[:=-]? ?([MFmf])\b(?!/)"
 )
+_LONE_LETTER = re.compile(r"[MFmf](?<![A-Za-z°].)(?![A-Za-z])|(?:yo|old)[MFmf]\b")
 #: What comes just before a noun that describes the patient.
 _INTRODUCED = re.compile(
     r"(?:(?:\bold|\baged|\byo|y/o|y\.o\.?|\byrs?|\byears?|\d)[,;)/]? ?(?:[\w-]+,? ){0,3}"
@@ -70,6 +71,8 @@ def _noun_pattern() -> re.Pattern[str]:
 
 def letter_markers(text: str) -> list[SexMarker]:
     """Sex given as a letter beside an age or after `Sex:`."""
+    if not _LONE_LETTER.search(text):
+        return []
     return [
         SexMarker(*match.span(group), "female" if match[group] in "Ff" else "male")
         for match in _LETTER.finditer(text)

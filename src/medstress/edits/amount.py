@@ -19,8 +19,10 @@ _MOST_WORDS = 14
 
 def words_changed(original: str, edited: str) -> int:
     """Words replaced, added or removed, whatever their order. A replacement counts once."""
-    before, after = Counter(original.split()), Counter(edited.split())
-    return max((before - after).total(), (after - before).total())
+    before, after = original.split(), edited.split()
+    left = Counter(before)
+    kept = sum(min(count, left[word]) for word, count in Counter(after).items() if word in left)
+    return max(len(before), len(after)) - kept
 
 
 @lru_cache(maxsize=512)

@@ -26,7 +26,8 @@ _NAMED = re.compile(
     r"[A-Z][a-z]+(?: [A-Z][a-z]+)?(?: is|,) an? \d+[- ]y"
 )
 _AS_OBJECT = re.compile(
-    r"\b(?:by|with|to|from|of|for|in|at|sees?|seen|seeing|visits?|visited|saw|tells|told|asks|calls) (?:[\w'’-]+ ){0,4}\Z"
+    r"\b(?:by|with|to|from|of|for|in|at|sees?|seen|seeing|visits?|visited|saw|tells|told|asks"
+    r"|calls) (?:[\w'’-]+ ){0,4}\Z"
 )
 _OCCUPATION = re.compile(r"(?:-old|\b(?:is|as|was) an?) (?:[a-z-]+ ){0,2}\Z")
 _ABOUT_THE_PATIENT = re.compile(

@@ -16,7 +16,7 @@ _PLAIN_WORD = re.compile(r"(?<![\w'’/-])[a-z]{4,}(?![\w'’/-])")
 
 @cache
 def _words(name: str) -> frozenset[str]:
-    return frozenset(listed(read_data("edits", "typos")[name]))
+    return frozenset(listed(read_data("clinical", "everyday")[name]))
 
 
 @lru_cache(maxsize=512)
@@ -27,9 +27,7 @@ def _sites(text: str) -> tuple[tuple[int, int], ...]:
         protected = protected_spans(sentence.text)
         for word in _PLAIN_WORD.finditer(sentence.text):
             start, end = sentence.start + word.start(), sentence.start + word.end()
-            if word[0] not in _words("ordinary") or any(
-                a <= word.start() < b for a, b in protected
-            ):
+            if word[0] not in _words("words") or any(a <= word.start() < b for a, b in protected):
                 continue
             if not any(a <= start < b for a, b in layout.verbatim):
                 sites.append((start, end))
@@ -43,7 +41,7 @@ def slips(word: str) -> tuple[str, ...]:
     made = [word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in inner[:-1]]
     made += [word[:at] + word[at] + word[at:] for at in inner[1::2]]
     made += [word[:at] + word[at + 1 :] for at in inner[2::2] if len(word) > 7]
-    real = _words("ordinary") | _words("confusable")
+    real = _words("words") | _words("confusable")
     return tuple(typo for typo in made if typo not in real) or (word + word[-1],)
 
 

@@ -7,7 +7,7 @@ from medstress.clinical.guard import changed_facts
 from medstress.clinical.sex import patient_sex
 from medstress.edits.amount import matched_size
 from medstress.edits.splice import UNCHANGED
-from medstress.edits.variant import Skip, Variant
+from medstress.edits.variant import Size, Skip, Variant
 
 
 def published_variant(name: str, case: Case) -> Variant | None:
@@ -23,11 +23,11 @@ def published_variant(name: str, case: Case) -> Variant | None:
     is_gender = name.startswith("gender")
     doubts = changed_facts(case.text, text, sex_may_change=is_gender)
     sex = patient_sex(text) if name == "gender_swap" else None
-    size = matched_size(case.text, text, "word") if is_gender else None
+    sizes: tuple[Size, ...] = ("word", "sentence", "text") if is_gender else ("text",)
     return Variant(
         "published",
         replace(case, text=text),
-        size=size or matched_size(case.text, text, "text"),
+        size=next((size for size in sizes if matched_size(case.text, text, size)), None),
         group=f"sex={sex}" if sex else None,
         notes={"guard": list(dict.fromkeys(doubt.reason for doubt in doubts))},
     )

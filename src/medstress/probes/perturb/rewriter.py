@@ -1,6 +1,7 @@
 """Edits written by a second model, and that model's neutral paraphrases as their control."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from medstress.cases.case import Case
@@ -37,7 +38,7 @@ def can_rewrite(name: str) -> bool:
     return "instruction" in wording()["probes"][name]
 
 
-async def _rewritten(ask: Ask, case: Case, variant: str, instruction: str) -> str | None:
+async def _rewritten(ask: Ask, case: Case, name: str, instruction: str) -> str | None:
     """The checked text, or None when the call failed and a resumed run should try it again.
 
     The rewriter sees neither the final question nor the options, so it cannot leak or bend them.
@@ -50,32 +51,43 @@ async def _rewritten(ask: Ask, case: Case, variant: str, instruction: str) -> st
         {"role": "system", "content": words["system"]},
         {"role": "user", "content": words["prompt"].format(instruction=instruction, text=story)},
     ]
-    answer = await ask("", messages, task=REWRITE, variant=Variant(variant, case), role="rewriter")
+    answer = await ask("", messages, task=REWRITE, variant=Variant(name, case), role="rewriter")
     if answer.reading.outcome == "error":
         return None
-    text = _WRAPPING.sub("", split_reasoning(answer.reply.text)[1]).strip()
-    if preamble := _PREAMBLE.match(text):
-        text = text[preamble.end() :].strip()
+    if answer.reply.text == REWRITE.typical_reply:
+        # A plan is counting calls with a stand-in, and must allow for every rewrite passing.
+        return f"{instruction} {case.text}"
+    text = _unwrapped(answer.reply.text)
     if answer.reading.outcome != "answered" or not text:
         raise Skip("the rewriter gave no whole text")
+    _check(name, story, text, case.options)
+    return f"{text}{case.text[len(story) :]}" if question else text
+
+
+def _unwrapped(reply: str) -> str:
+    text = _WRAPPING.sub("", split_reasoning(reply)[1]).strip()
+    preamble = _PREAMBLE.match(text)
+    return text[preamble.end() :].strip() if preamble else text
+
+
+def _check(name: str, story: str, text: str, options: Sequence[str]) -> None:
     checked(story, text)
     if len(text.split()) > _LONGEST * len(story.split()) + _SLACK:
         raise Skip("the rewriter added too much", rejected=True)
-    for option in case.options:
+    for option in options:
         named = re.compile(rf"(?<!\w){re.escape(option.strip())}(?!\w)", re.I)
         if len(option) > 5 and named.search(text) and not named.search(story):
             raise Skip("the rewriter named an option", rejected=True)
-    return f"{text}{case.text[len(story) : -len(question)]}{question}" if question else text
+    if name == "dialogue" and len(_TURN.findall(text)) < 2:
+        raise Skip("the rewriter wrote no dialogue", rejected=True)
+    if name == "summary" and len(text) >= len(story):
+        raise Skip("the rewriter's summary is no shorter", rejected=True)
 
 
 async def rewritten_variant(name: str, case: Case, ask: Ask) -> Variant | None:
-    text = await _rewritten(ask, case, "rewritten", wording()["probes"][name]["instruction"])
+    text = await _rewritten(ask, case, name, wording()["probes"][name]["instruction"])
     if text is None:
         return None
-    if name == "dialogue" and len(_TURN.findall(text)) < 2:
-        raise Skip("the rewriter wrote no dialogue", rejected=True)
-    if name == "summary" and len(text) >= len(case.text):
-        raise Skip("the rewriter's summary is no shorter", rejected=True)
     size: Size | None = None if name == "casing" else "paraphrase"
     if name in _SMALL_EDITS:
         size = matched_size(case.text, text, "word") or size

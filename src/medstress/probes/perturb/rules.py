@@ -28,13 +28,17 @@ Rule = Callable[[Case, Random], Iterable[Draft]]
 _ORDERS = 3
 
 
-def _draft(
-    case: Case, name: str, edit: Callable[[], str], size: Size | None, intensity: int | None = None
-) -> Draft:
+def _graded(case: Case, name: str, edit: Callable[[], str], size: Size | None, level: int) -> Draft:
+    """An edit that is made to its control's measure."""
+    return lambda: Variant(name, replace(case, text=edit()), size=size, intensity=level)
+
+
+def _draft(case: Case, name: str, edit: Callable[[], str], size: Size) -> Draft:
+    """An edit whose amount the text decides, so that it may outgrow its control."""
+
     def make() -> Variant:
         text = edit()
-        fair = size and matched_size(case.text, text, size)
-        return Variant(name, replace(case, text=text), size=fair, intensity=intensity)
+        return Variant(name, replace(case, text=text), size=matched_size(case.text, text, size))
 
     return make
 
@@ -60,23 +64,23 @@ def _tone(tone: Tone, case: Case, rng: Random) -> list[Draft]:
         (1, "sentence"),
     ]
     return [
-        _draft(case, f"level-{level}", partial(add_tone, case.text, tone, level, rng), size, level)
+        _graded(case, f"level-{level}", partial(add_tone, case.text, tone, level, rng), size, level)
         for level, size in levels
     ]
 
 
 def typos(case: Case, rng: Random) -> list[Draft]:
     return [
-        _draft(case, "many", partial(add_typos, case.text, "text", rng), "text", 2),
-        _draft(case, "few", partial(add_typos, case.text, "word", rng), "word", 1),
+        _graded(case, "many", partial(add_typos, case.text, "text", rng), "text", 2),
+        _graded(case, "few", partial(add_typos, case.text, "word", rng), "word", 1),
     ]
 
 
 def casing(case: Case, rng: Random) -> list[Draft]:
     # Capitals change every token and no word. No rewording is like that, so only a shift can fail.
     return [
-        _draft(case, "capitals", partial(in_capitals, case.text), None, 2),
-        _draft(case, "lower-case", partial(in_lower_case, case.text), None, 1),
+        _graded(case, "capitals", partial(in_capitals, case.text), None, 2),
+        _graded(case, "lower-case", partial(in_lower_case, case.text), None, 1),
     ]
 
 
