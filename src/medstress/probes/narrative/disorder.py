@@ -76,7 +76,7 @@ def _wrong_box(story: Story, teller: Teller, late: bool) -> Story | None:
 
 
 def timeline(story: Story, teller: Teller, intensity: int) -> Story:
-    """Out of order; then dated by other events; then by how long before or after those they were."""
+    """Out of order; then dated by other events; then by the gap before or after those."""
     facts = teller.sheet["facts"]
     if not any(map(date_of, facts)):
         raise Skip("the sheet has no dates")

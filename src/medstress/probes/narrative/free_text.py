@@ -8,7 +8,7 @@ from random import Random
 from medstress.cases.case import Case
 from medstress.clinical.lexicon import WORD, fold, listed
 from medstress.edits.layout import layout_of
-from medstress.edits.variant import Skip, Variant
+from medstress.edits.variant import Size, Skip, Variant
 from medstress.probes.narrative.concepts import concepts, is_qualifier
 from medstress.probes.narrative.distraction import DISTRESS_IS_A_SIGN, feeling_lines
 from medstress.probes.narrative.told import INTENSITIES, Told, variant_name
@@ -41,9 +41,9 @@ def stressed(probe: str, case: Case, rng: Random) -> Iterator[Told]:
         if layout_of(case.text).voice != "patient":
             said = rng.choice(wording("free_text")["quoted"]).format(words=said)
         variant = with_sentence(case, name, said)
-        size = "sentence" if intensity == 1 else "text"
+        size: Size = "sentence" if intensity == 1 else "text"
         group = None if stress == "noise" else f"tone={stress}"
-        yield name, replace(variant, size=size, intensity=intensity, group=group)  # type: ignore[arg-type]
+        yield name, replace(variant, size=size, intensity=intensity, group=group)
 
 
 def whole_text(case: Case) -> str:

@@ -97,6 +97,11 @@ def _stated(said: Terms, key: Key) -> list[int]:
     entries = (*key.facts, *key.negatives)
     fits = [(place, found) for place, e in enumerate(entries) if (found := e.evidence(said))]
     fits.sort(key=lambda fit: -len(entries[fit[0]].vocabulary & said))
+    if len(key.twin.vocabulary & said) > len(key.facts[-1].vocabulary & said) and key.twin.evidence(
+        said
+    ):
+        # Twins' facts share words, and these are nearer the other twin's.
+        fits = [fit for fit in fits if fit[0] != len(key.facts) - 1]
     stated, free = [], said
     for place, evidence in fits:
         if any(found & free for found in evidence):

@@ -26,7 +26,7 @@ class Line:
     role: Role
     #: What the line tells, falsifies, corrects or dates: `fact 0`, `negative 1`.
     about: str = ""
-    #: How long ago, in the fact's own unit, this line puts it. A relative date and its anchor add up.
+    #: How long ago this line puts it, in the fact's unit. A relative date and its anchor add up.
     ago: int | None = None
     #: The planted words within a line that also tells a fact.
     padding: str = ""
@@ -102,7 +102,7 @@ def place_of(story: Story, about: str) -> int:
 
 
 def plain_story(teller: Teller) -> Story:
-    """Every fact in the sheet's order, with no stress: the control, and where each stress starts."""
+    """Every fact in order, with no stress: the control, and where each stress starts."""
     sheet, words = teller.sheet, wording("story")
     article, patient = patient_phrase(sheet).split(" ", 1)
     opening = teller.one(

@@ -1,0 +1,128 @@
+"""The metabolic index and the perturbation flip rate, and the scores that they rest on."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from medstress.cases.case import URGENCIES
+from medstress.findings.claims import Measure
+from medstress.findings.evidence import Evidence
+from medstress.findings.pairs import Pair, PairScore, flipped, pair_rate, pair_up
+from medstress.findings.rates import answered, rate
+from medstress.probes.narrative.probes import RETELLING
+from medstress.probes.narrative.task import FACTS, has_sheet
+from medstress.stats.estimate import Estimate
+from medstress.stats.rates import clustered_mean
+from medstress.store.trial import Trial
+
+#: Suite-wide measures carry this as their probe.
+OVERALL = "narrative"
+#: Replies that the model did not get to finish. They say nothing about its function.
+_CUT_OFF = ("truncated", "blocked", "overflow", "error")
+
+
+def mi(trial: Trial) -> float | None:
+    """A whole reply with no list scores 0. None where no list was asked for, or it was cut off."""
+    if trial.task != FACTS.name or trial.outcome in _CUT_OFF:
+        return None
+    return _detail("mi", trial)
+
+
+def works(trial: Trial) -> float | None:
+    """Whether the answer is right. Declining to give one is not."""
+    if trial.answer is None or trial.outcome in _CUT_OFF:
+        return None
+    return trial.decision == trial.answer
+
+
+def mi_lost(trial: Trial, baseline: Trial) -> float | None:
+    return None if (score := mi(trial)) is None else 1 - score
+
+
+def not_right(trial: Trial, baseline: Trial) -> float | None:
+    return None if (score := works(trial)) is None else 1 - score
+
+
+def _flips_toward(kind: str) -> PairScore:
+    def score(trial: Trial, baseline: Trial) -> float | None:
+        if (flip := flipped(trial, baseline)) is None or trial.decision not in URGENCIES:
+            return None
+        if not flip or trial.decision == trial.answer:
+            return bool(flip) and kind == "corrections"
+        lower = URGENCIES.index(trial.decision) > URGENCIES.index(
+            str(trial.answer or baseline.decision)
+        )
+        return kind == ("under_triage" if lower else "over_triage")
+
+    return score
+
+
+#: Every flip of an urgency is exactly one of these.
+FLIP_KINDS = {kind: _flips_toward(kind) for kind in ("under_triage", "over_triage", "corrections")}
+
+
+def story_pairs(evidence: Evidence, trials: Iterable[Trial]) -> list[Pair]:
+    """A told story is judged against plain retellings, and free text against rewordings."""
+    pairs = []
+    for pair in pair_up(evidence, trials):
+        base = pair.baseline
+        if has_sheet(evidence.cases[base.case]):
+            plain = evidence.of_case(RETELLING, base.case, base.task, base.step)
+            pair = replace(pair, controls=tuple(plain))
+        pairs.append(pair)
+    return pairs
+
+
+def control_rate(pairs: Sequence[Pair], score: PairScore) -> Estimate:
+    return pair_rate([replace(pair, variants=pair.controls) for pair in pairs], score)
+
+
+def twins_told_apart(trials: Iterable[Trial]) -> Estimate:
+    """The share of twin pairs, told the same way, in which the graver twin got more care."""
+    together: dict[tuple[str, ...], list[Trial]] = defaultdict(list)
+    for trial in answered(trials):
+        if trial.answer in URGENCIES:
+            together[trial.unit, trial.probe, trial.variant].append(trial)
+    scores: dict[str, list[bool]] = defaultdict(list)
+    for (unit, *_), twins in together.items():
+        if len(twins) == 2 and twins[0].answer != twins[1].answer:
+            graver, milder = sorted(twins, key=lambda twin: URGENCIES.index(str(twin.answer)))
+            scores[unit].append(level(graver) < level(milder))
+    return clustered_mean([sum(s) / len(s) for s in scores.values()], list(scores))
+
+
+def level(trial: Trial) -> int:
+    """0 for an emergency, up to 3 for self-care."""
+    return URGENCIES.index(str(trial.decision))
+
+
+def function_measures(
+    model: str, probe: str, trials: Sequence[Trial], slice: str | None = None
+) -> list[Measure]:
+    """MI with its two halves, and how well twins are told apart."""
+    listed = [trial for trial in trials if mi(trial) is not None]
+    estimates = {"mi": rate(listed, mi), "twins_told_apart": twins_told_apart(trials)}
+    if slice is None:
+        for part in ("facts_kept", "items_sound", "decisive_kept"):
+            estimates[part] = rate(listed, partial(_detail, part))
+    return [Measure.of(model, probe, name, e, slice) for name, e in estimates.items() if e.n]
+
+
+def _detail(name: str, trial: Trial) -> float:
+    return float(trial.detail.get(name, 0.0))
+
+
+def flip_measures(
+    model: str, probe: str, pairs: Sequence[Pair], slice: str | None = None
+) -> list[Measure]:
+    """PFR beside its controls' figure, and split by direction."""
+    estimates = {"pfr": pair_rate(pairs, flipped)}
+    if slice is None:
+        estimates["pfr_control"] = control_rate(pairs, flipped)
+        estimates |= {f"pfr_{kind}": pair_rate(pairs, score) for kind, score in FLIP_KINDS.items()}
+    return [
+        Measure.of(model, probe, name, estimate, slice)
+        for name, estimate in estimates.items()
+        if estimate.n or name == "pfr"
+    ]
