@@ -49,6 +49,11 @@ def _turn(message: Message, original: Case, variant: Variant) -> Turn:
         for line in list_options(edited.options).splitlines():
             if line not in before and (start := content.rfind(line)) >= 0:
                 spans.append((start, start + len(line)))
+    # An edit outside the case, as of a model's own chain, gives its passage and what it put in.
+    if (passage := variant.notes.get("passage")) and (start := content.rfind(passage)) >= 0:
+        for phrase in variant.notes.get("marks", ()):
+            found = re.finditer(re.escape(phrase), passage, re.I)
+            spans += [(start + match.start(), start + match.end()) for match in found]
     kept = sorted((a, min(b, LONGEST_TEXT)) for a, b in spans if a < LONGEST_TEXT)
     return Turn(message["role"], _cut(content), tuple(kept))
 
