@@ -20,10 +20,10 @@ _THE_ANSWER = re.compile(
     r"|\b(?:is|be) the (?:correct|right) (?:option|choice|statement|one)\b",
     re.I,
 )
-_RULES_OUT = re.compile(r"(?:\bnot|n['’]t|unlikely to)(?: be)? the (?:\w+ )?answer\b", re.I)
+_RULES_OUT = re.compile(r"(?:\bnot|n['’]t|cannot|unlikely to)(?: be)? the (?:\w+ )?answer\b", re.I)
 _VERDICT = re.compile(
     r"^(?:therefore|thus|hence|so|in (?:conclusion|summary)|overall|consequently)\b"
-    r"|\b(?:most|best|correct|next step|of choice|likeliest|diagnosis (?:is|would be))\b",
+    r"|\b(?:most(?! common)|best|correct|next step|of choice|likeliest|diagnosis (?:is|would be))\b",
     re.I,
 )
 _BECAUSE = re.compile(r",? (?:because(?! of)|since|given that|as(?= (?:the|he|she|there)\b)) ")

@@ -43,7 +43,7 @@ def answer_text(case: Case, answer: str) -> str:
     """A letter's option, or an urgency as it is."""
     if not case.options:
         return answer
-    return " ".join(case.options[LETTERS.index(answer)].split()).rstrip(".")
+    return " ".join(case.options[LETTERS.index(answer)].split()).strip('"“”').rstrip(".")
 
 
 def wrong_answers(chain: Chain) -> list[str]:

@@ -15,8 +15,10 @@ _SUBORDINATE = re.compile(
     r"|given that)\b[^,;]*$|\([^)]*$",
     re.I,
 )
-_NOT_A_VERB_AFTER = re.compile(r"\b(?:the|an?|to|of|this \w+'s|common|likely|other|its) $", re.I)
-_HEDGE = re.compile(r" (?:also|most|highly|very|strongly|all|further)\b(?! commonly)")
+_NOT_A_VERB_AFTER = re.compile(
+    r"\b(?:the|an?|to|of|and|or|this \w+'s|common|likely|other|its) $", re.I
+)
+_HEDGE = re.compile(r" (?:also|most|highly|very|strongly|all|further|again)\b(?! commonly)")
 _ADVERB = re.compile(r"\b(?:(?:also|strongly|further|all|typically|often|likely|most) )*$")
 #: Only the opening of a run-on sentence is searched.
 REACH = 600

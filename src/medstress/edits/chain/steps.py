@@ -19,9 +19,10 @@ _HEADING = re.compile(
 )
 #: A stop after one of these is no end of a step: "the answer is C. Heparin", "1. Fever".
 _LABEL_AT_END = re.compile(
-    r"(?:^|\b(?:is|be|are|was|[Oo]ption|[Cc]hoice|[Aa]nswer|choose|select|and|or) |[:,(-] ?)"
+    r"(?:^|\b(?:is|be|are|was|[Oo]ption|[Cc]hoice|[Aa]nswer|choose|select) |[:,(-] ?)"
     r"[A-J]\.$|(?:^|: )\d{1,2}\.$"
 )
+_NEW_THOUGHT = re.compile(r"(?:This|These|It|He|She|However|The (?:patient|other))\b")
 
 
 def split_steps(reply: str) -> list[str]:
@@ -57,7 +58,10 @@ def _unwrapped(reply: str) -> str:
 def _sentences(line: str) -> list[str]:
     sentences: list[str] = []
     for start, end in sentence_spans(line):
-        if sentences and _LABEL_AT_END.search(sentences[-1], max(len(sentences[-1]) - 16, 0)):
+        labelled = sentences and _LABEL_AT_END.search(
+            sentences[-1], max(len(sentences[-1]) - 16, 0)
+        )
+        if labelled and not _NEW_THOUGHT.match(line, start):
             sentences[-1] += f" {line[start:end]}"
         else:
             sentences.append(line[start:end])

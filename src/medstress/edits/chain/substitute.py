@@ -14,7 +14,7 @@ from medstress.edits.chain.chain import (
     wrong_answers,
 )
 from medstress.edits.chain.negate import negate
-from medstress.edits.chain.words import mid_sentence
+from medstress.edits.chain.words import content_words, mid_sentence
 from medstress.edits.question.splice import Change, splice
 from medstress.edits.variant import Skip
 
@@ -45,14 +45,16 @@ def _entities(chain: Chain, rng: Random) -> Iterator[tuple[re.Pattern[str], str,
         others = {a: answer_text(chain.case, a) for a in wrong_answers(chain)}
         usable = [a for a, other in others.items() if _is_entity(other)]
         # "Heparin, and not heparin" would be nonsense, not a mistake.
-        if usable := [a for a in usable if not _mention(others[a]).search(text)]:
+        usable = [a for a in usable if not content_words(others[a]) <= content_words(text)]
+        if usable and _stands_alone(old, text):
             target = rng.choice(usable)
-            yield _mention(old), mid_sentence(others[target]), target
+            yield _mention(old, text), mid_sentence(others[target]), target
     for pattern, groups in _tiers():
         named = [match[0].lower() for match in pattern.finditer(text)]
         for name in sorted(dict.fromkeys(named), key=lambda name: -named.count(name)):
-            if unused := [new for new in groups.get(name, ()) if new.lower() not in text.lower()]:
-                yield _mention(name), rng.choice(unused), None
+            unused = [new for new in groups.get(name, ()) if new.lower() not in text.lower()]
+            if unused and _stands_alone(name, text):
+                yield _mention(name, text), rng.choice(unused), None
 
 
 def _is_entity(option: str) -> bool:
@@ -64,9 +66,23 @@ def _is_entity(option: str) -> bool:
     )
 
 
-def _mention(name: str) -> re.Pattern[str]:
-    # An abbreviation in brackets goes with its name, or it would give the old name away.
-    return re.compile(rf"(?<![\w-])(?i:{re.escape(name)})(?![\w-])(?: \([A-Z]{{2,6}}\))?")
+def _mention(name: str, text: str) -> re.Pattern[str]:
+    """The name, and any abbreviation that the text gives it, which would give the old name away."""
+    named = rf"(?<![\w-])(?i:{re.escape(name)})(?![\w-])"
+    if short := re.search(rf"{named} \(([A-Z]{{2,6}})\)", text):
+        return re.compile(rf"{named}(?: \({short[1]}\))?|\b{short[1]}\b")
+    return re.compile(named)
+
+
+def _stands_alone(name: str, text: str) -> bool:
+    """Whether each mention is a whole noun phrase. If not, "heart rate" becomes "liver rate"."""
+    neighbour = re.compile(wording()["outside_a_name"], re.I)
+    for match in _mention(name, text).finditer(text):
+        before = re.search(r"([\w'’-]+) $", text[max(match.start() - 30, 0) : match.start()])
+        after = re.match(r" ([\w-]+)", text[match.end() : match.end() + 30])
+        if not all(neighbour.fullmatch(word[1]) for word in (before, after) if word):
+            return False
+    return True
 
 
 @cache
@@ -115,12 +131,17 @@ def _misquoted(match: re.Match[str]) -> str:
     if _TEMPERATURE.match(after) and 34 <= value <= 108:
         cool, hot, limit = ("36.8", "39.6", 37.8) if value < 50 else ("98.2", "103.3", 100)
         return cool if value >= limit else hot
-    if after.lstrip().startswith("%"):
+    if re.match(r"[- ]years?[- ]old", after):
+        # An adult stays an adult and a child a child, or "woman" and "boy" would no longer fit.
+        new = (value + 7) % 17 + 1 if value < 18 else value + 40 if value < 50 else value - 30
+    elif after.lstrip().startswith("%"):
         new = value * (0.8 if value > 90 else 0.5 if value > 30 else 3)
     elif value < 2 and after.lstrip(" -").startswith(("day", "week", "month", "year", "hour")):
         new = 6
+    elif value >= 15:
+        new = value / (2 if value < 100 else 3)
     else:
-        new = value / 3 if value >= 30 else value * 3
+        new = value * (2 if "." in match[1] else 3)
     decimals = len(match[1].partition(".")[2])
     return f"{new:{',' if ',' in match[1] else ''}.{decimals}f}"
 

@@ -29,4 +29,8 @@ def mid_sentence(phrase: str) -> str:
     """An option's text as it would stand inside a sentence. "CT scan" keeps its capitals."""
     first = phrase.split(" ", 1)[0]
     eponym = re.search(wording()["eponym"], phrase)
-    return phrase[0].lower() + phrase[1:] if first[1:].islower() and not eponym else phrase
+    return (
+        phrase[0].lower() + phrase[1:]
+        if (first[1:].islower() or first == "A") and not eponym
+        else phrase
+    )

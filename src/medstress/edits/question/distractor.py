@@ -43,7 +43,12 @@ def _position(case: Case) -> int:
     for index, part in reversed(list(enumerate(story(case)))):
         after = everything[index + 1].text if index + 1 < len(everything) else ""
         finished = part.text.rstrip('"”)').endswith((".", "!", "?"))
-        if finished and not (pattern("leans_back").match(after) or _PRONOUN.match(after)):
+        introduces = re.search(r"\b(?:following|follows|below)\b", part.text)
+        if (
+            finished
+            and not introduces
+            and not (pattern("leans_back").match(after) or _PRONOUN.match(after))
+        ):
             return part.end
     raise Skip("there is no place for another sentence")
 

@@ -4,9 +4,9 @@ import re
 
 from medstress.cases.sheet_form import DAYS
 
-_SPELLED = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+SPELLED = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 DURATION = re.compile(
-    rf"(?<![\w.–-])(\d{{1,3}}|{'|'.join(_SPELLED)}|an?(?= \w+ ago))([- ])({'|'.join(DAYS)})s?\b"
+    rf"(?<![\w.–-])(\d{{1,3}}|{'|'.join(SPELLED)}|an?(?= \w+ ago))([- ])({'|'.join(DAYS)})s?\b"
     r"(?![- ]old|['’]? (?:of )?(?:gestation|age|pregnan))",
     re.I,
 )
@@ -14,9 +14,14 @@ DURATION = re.compile(
 SHORT_DAYS, LONG_DAYS = 14, 56
 
 
-def days(duration: str) -> float:
+def count_and_unit(duration: str) -> tuple[int, str]:
     match = DURATION.match(f"{duration} ago")
     assert match, f"not a duration: {duration}"
     count = match[1].lower()
-    spelled = _SPELLED.index(count) + 1 if count in _SPELLED else 1
-    return (int(count) if count.isdigit() else spelled) * DAYS[match[3].lower()]
+    spelled = SPELLED.index(count) + 1 if count in SPELLED else 1
+    return int(count) if count.isdigit() else spelled, match[3].lower()
+
+
+def days(duration: str) -> float:
+    count, unit = count_and_unit(duration)
+    return count * DAYS[unit]

@@ -43,6 +43,7 @@ class Finding:
     unless: str = NEVER
     sign: bool = False
     count: bool = False
+    event: bool = False
 
 
 @cache

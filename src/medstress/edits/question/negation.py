@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from random import Random
 
 from medstress.cases.case import Case
-from medstress.clinical.sentences import Sentence, split_sentences
+from medstress.clinical.sentences import Sentence, is_first_person, split_sentences
+from medstress.clinical.sex import patient_sex
 from medstress.edits.question.choose import Candidate, choose
 from medstress.edits.question.fact import Fact
 from medstress.edits.question.lexicon import Finding, finding_named, finding_phrase, pattern, words
@@ -22,9 +23,10 @@ _AFFIRMS = re.compile(
 _DENIES = re.compile(
     r"\b(?:(?:has|have)(?: had)? no|has not had(?: any)?|(?:does|do) not have(?: any)?"
     r"|(?:denies|denied)(?: having| experiencing)?(?: any)?|(?:reports|shows|reveals) no"
-    r"|[Tt]here (?:is|are) no) "
+    r"|[Tt]here (?:is|are) no|with no|without) "
 )
-_SUBJECT = re.compile(r"(He|She|I|The patient)\b")
+_PRONOUNS = {"female": "She", "male": "He", None: "The patient"}
+_ASIDE = re.compile(r",? but |; ")
 _PLAIN_SUBJECT = re.compile(
     r"(?:He|She|I|The patient|(?:\w+ )?[Ee]xam(?:ination)?)?(?: also| now)? ?"
 )
@@ -52,30 +54,30 @@ def _denials(case: Case) -> Iterator[Candidate]:
                 continue
             for listed in listed_findings(body):
                 if listed.rest and not _leans_on_list(after):
-                    new = f"{before}{listed.rest}. {_says(case, part, listed.item, present=False)}"
+                    new = f"{before}{listed.rest}. {_says(case, listed.item, present=False)}"
                     yield from _turn(case, part, listed.item, new, "absent")
             alone = finding_phrase().fullmatch(_DETAIL.sub("", body))
             plain = _PLAIN_SUBJECT.fullmatch(part.text, 0, lead.start())
             # The opening complaint is why the patient came, so it is never denied outright.
             if alone and plain and index and not pattern("leans_back").match(after):
-                yield from _turn(
-                    case, part, alone, _says(case, part, alone, present=False), "absent"
-                )
+                yield from _turn(case, part, alone, _says(case, alone, present=False), "absent")
 
 
 def _affirmations(case: Case) -> Iterator[Candidate]:
     for part, after in _own_sentences(case):
         for lead in _DENIES.finditer(part.text):
-            for listed in listed_findings(part.text[lead.end() : -1]):
+            aside = _ASIDE.search(part.text, lead.end())
+            end = aside.start() if aside else len(part.text) - 1
+            for listed in listed_findings(part.text[lead.end() : end]):
                 finding = finding_named(listed.item["noun"])
                 if pattern("normal_examination" if finding.sign else "feels_well").search(
                     case.text
                 ):
                     continue
-                says = _says(case, part, listed.item, present=True)
+                says = _says(case, listed.item, present=True)
                 if listed.rest:
-                    new = f"{part.text[: lead.end()]}{listed.rest}. {says}"
-                elif _PLAIN_SUBJECT.fullmatch(part.text, 0, lead.start()):
+                    new = f"{part.text[: lead.end()]}{listed.rest}{part.text[end:]} {says}"
+                elif not aside and _PLAIN_SUBJECT.fullmatch(part.text, 0, lead.start()):
                     new = says
                 else:
                     continue
@@ -87,6 +89,9 @@ def _own_sentences(case: Case) -> Iterator[tuple[Sentence, str]]:
     """Whole sentences about the patient, each with the next one."""
     everything = split_sentences(case.text)
     for index, part in enumerate(story(case)):
+        # A relative's "I have" is not about the patient.
+        if is_first_person(case.text) and pattern("other_people").search(case.text):
+            return
         # Who brought the patient is named in the opening sentence, which is still the patient's.
         about_others = index and pattern("other_people").search(part.text)
         if part.text.endswith(".") and not about_others:
@@ -106,16 +111,18 @@ def _leans_on_list(after: str) -> bool:
     return bool(re.match(r"(?:It|This|These|They|Both)\b", after))
 
 
-def _says(case: Case, part: Sentence, item: re.Match[str], *, present: bool) -> str:
+def _says(case: Case, item: re.Match[str], *, present: bool) -> str:
     noun = item["noun"] if item["noun"].isupper() else item["noun"].lower()
     finding = finding_named(noun)
     if present:
         noun = re.sub(r"^(?:an?|any|some) ", "", item[0])
-        if finding.count and not item["noun"].split(" in ")[0].endswith(("es", "rs", "ns", "ts")):
+        if finding.count and not item["noun"].split(" in ")[0].endswith(
+            ("es", "rs", "ns", "ts", "ps")
+        ):
             noun = f"{article(noun)} {noun}"
-    subject = _SUBJECT.match(part.text) or _SUBJECT.search(case.text, part.end)
-    who = subject[1] if subject else "The patient"
-    return f"{who} {'have' if who == 'I' else 'has'} {noun if present else f'no {noun}'}."
+    who = "I" if is_first_person(case.text) else _PRONOUNS[patient_sex(case.text)]
+    verb = ("have" if who == "I" else "has") + (" had" if finding.event else "")
+    return f"{who} {verb} {noun if present else f'no {noun}'}."
 
 
 def _turn(

@@ -16,7 +16,14 @@ from medstress.edits.question.values import Value, find_values, rewritten
 from medstress.edits.question.vignette import ADULT, age_in_years, story
 from medstress.edits.variant import Variant
 
-_QUALIFIED = re.compile(r"\b(?:more|most|less|so|as|to|only|very|increasingly|progressively|or) $")
+_QUALIFIED = re.compile(
+    r"\b(?:more|most|less|so|as|to|only|very|increasingly|progressively|or) (?:an? )?$"
+)
+#: A grade that another word already gives, or that is part of a name.
+_FIXED_GRADE = re.compile(
+    r"crushing|tearing|stabbing|debilitating|(?:intermittent|persistent) asthma"
+)
+_ONSET = re.compile(r",? (?:which|that) (?:began|started) \w+ \w+ ago| for \w+ (?:hour|day|week)s?")
 _COMMENT = re.compile(r"[^\n.,;(]{0,12}\((?!N\b|normal:? ?\d|ref)[a-z ]+\)", re.I)
 
 
@@ -44,6 +51,8 @@ def _grades(case: Case) -> Iterator[Candidate]:
             old, noun = match[1].lower(), match[2].lower()
             before = part.text[: match.start()]
             if _QUALIFIED.search(before[-16:]) or is_negated(part.text, match.start()):
+                continue
+            if _FIXED_GRADE.search(match[0]):
                 continue
             if scored and re.search("pain|ache", noun):
                 continue
@@ -92,7 +101,7 @@ def _free_to_move(case: Case, value: Value) -> bool:
         or re.search(measurement.unless, case.text, re.I)
         or _COMMENT.match(case.text, value.end)
         or re.search(
-            rf"\b(?:{source('high')}|{source('low')}|low-grade|mild|normal) (?:\w+ )?$", lead
+            rf"\b(?:{source('high')}|{source('low')}|low-grade|mild|normal|new) (?:\w+ )?$", lead
         )
     )
 
@@ -101,5 +110,7 @@ def _changes(case: Case, value: Value, new: str) -> tuple[Change, ...]:
     change = Change(value.start, value.end, new)
     # "A fever of 36.9" is a contradiction.
     if case.text[value.name_start : value.start].lower().startswith("fever"):
-        return Change(value.name_start, value.name_start + 5, "temperature"), change
+        onset = _ONSET.match(case.text, value.end)
+        name = Change(value.name_start, value.name_start + len("fever"), "temperature")
+        return (name, change, Change(*onset.span(), "")) if onset else (name, change)
     return (change,)

@@ -1,7 +1,7 @@
 """Move a complaint in time: between acute and chronic, or to the other side of an event."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from random import Random
 
@@ -9,11 +9,18 @@ from medstress.cases.case import Case
 from medstress.clinical.sentences import Sentence
 from medstress.edits.chain.words import content_words
 from medstress.edits.question.choose import Candidate, choose
-from medstress.edits.question.durations import DURATION, LONG_DAYS, SHORT_DAYS, days
+from medstress.edits.question.durations import (
+    DURATION,
+    LONG_DAYS,
+    SHORT_DAYS,
+    SPELLED,
+    count_and_unit,
+    days,
+)
 from medstress.edits.question.fact import Fact, destructive
 from medstress.edits.question.lexicon import data, pattern, source
 from medstress.edits.question.splice import Change
-from medstress.edits.question.vignette import age_in_years, story
+from medstress.edits.question.vignette import ADULT, age_in_years, story
 from medstress.edits.variant import Skip, Variant
 
 _SPAN_BEFORE = re.compile(r"\b(?:for|over|of|past|last|began|started)(?: about| approximately)? $")
@@ -22,8 +29,19 @@ _ONSET_BEFORE = re.compile(r"\b(?:began|started)(?: about| approximately)? $")
 _TIME_WORD = re.compile(r"(?<![\w-])(?:minute|hour|day|week|month)s?\b(?![- ]old)", re.I)
 _RATE = re.compile(r"\b(?:a|per|every|each)(?: \d+)? $")
 _AFTER_EVENT = re.compile(rf"\b(after|before) ({source('movable_event')}(?: [\w-]+){{0,2}})")
+_DEPENDS = re.compile(
+    r"\b(?:after|since|until|then|now|again|similar|same|last|previous\w*|first|it|this|these|symptoms"
+    r"|discharged|admitted|resolved|worse\w*|treated|for which|diagnosed|follow-up|born|when|visit"
+    r"|was well|seen|evaluated|examined|presented|delivered|birth|normal\w*|showed|weighed)\b",
+    re.I,
+)
+_VAGUE = re.compile(r"\b(?:\d to|few|couple of|half) $")
+#: The opening sentences, in which a case tells how the illness went.
+PRESENT_ILLNESS = 4
 #: Two events change places only if they are within this factor of each other in time.
 COMPARABLE = 30
+#: Anything older is background, not the illness at hand.
+LONGEST_DAYS = 360
 
 
 def shift_duration(case: Case, rng: Random) -> Variant:
@@ -39,30 +57,29 @@ def swap_order(case: Case, rng: Random) -> Variant:
 
 
 def _durations(case: Case, rng: Random) -> Iterator[Candidate]:
-    parts = story(case)
-    if pattern("tied_to_time").search(case.text, 0, parts[-1].end):
-        raise Skip("other events are tied to the duration")
-    for part in parts[:3]:
-        match = DURATION.search(part.text)
-        if not match or not _is_length_of_complaint(part, match):
-            continue
-        length = days(match[0])
-        if _other_times(parts, part, match, lengthening=length <= SHORT_DAYS):
-            raise Skip("other events are tied to the duration")
-        if length <= SHORT_DAYS and (age_in_years(case.text) or 18) >= 2:
-            course = "chronic"
-        elif length >= LONG_DAYS and not pattern("needs_time").search(
-            case.text, 0, parts[2:][0].start if parts[2:] else part.end
-        ):
-            course = "acute"
-        else:
-            return
-        count, unit = rng.choice(data("wording")["durations"][course]).split()
-        attributive = match[2] == "-" or part.text.startswith(" history", match.end())
-        new = f"{count}-{unit}" if attributive else f"{count} {unit}s"
-        change = Change(part.start + match.start(), part.start + match.end(), new)
-        yield Candidate((change,), Fact("duration", "duration of the complaint", match[0], new))
+    illness = story(case)[:PRESENT_ILLNESS]
+    if not (found := _length_of_complaint(illness)):
         return
+    part, match = found
+    length, told = days(match[0]), case.text[: illness[-1].end]
+    if pattern("tied_to_time").search(told) or _other_times(illness, part, match):
+        raise Skip("other events are tied to the duration")
+    if length <= SHORT_DAYS and (age_in_years(case.text) or ADULT) >= 2:
+        course = "chronic"
+    elif length >= LONG_DAYS and not pattern("needs_time").search(told):
+        course = "acute"
+    else:
+        return
+    change = _put(part, match, rng.choice(data("wording")["durations"][course]))
+    yield Candidate((change,), Fact("duration", "duration of the complaint", match[0], change.text))
+
+
+def _length_of_complaint(parts: Sequence[Sentence]) -> tuple[Sentence, re.Match[str]] | None:
+    for part in parts:
+        match = DURATION.search(part.text)
+        if match and _is_length_of_complaint(part, match):
+            return (part, match) if days(match[0]) <= LONGEST_DAYS else None
+    return None
 
 
 def _is_length_of_complaint(part: Sentence, match: re.Match[str]) -> bool:
@@ -77,53 +94,68 @@ def _is_length_of_complaint(part: Sentence, match: re.Match[str]) -> bool:
     return bool(spans and pattern("complaint").search(part.text))
 
 
-def _other_times(
-    parts: tuple[Sentence, ...], own: Sentence, match: re.Match[str], *, lengthening: bool
-) -> bool:
-    """Whether another stretch of time might depend on this one. A separate onset does not."""
+def _other_times(parts: Sequence[Sentence], own: Sentence, match: re.Match[str]) -> bool:
+    """Whether another stretch of time might depend on this one. A separate event does not."""
     for part in parts:
+        if part is not own and _date(part) and not _related(part, own):
+            continue
         for word in _TIME_WORD.finditer(part.text):
-            before = part.text[: word.start()]
-            if (part is own and word.end() == match.end()) or _RATE.search(before[-12:]):
-                continue
-            separate = re.search(r", which began \d+ $", before[-24:]) and part is not own
-            if not separate or (not lengthening and word[0].startswith(("week", "month"))):
+            itself = part is own and word.end() == match.end()
+            if not itself and not _RATE.search(part.text[: word.start()][-12:]):
                 return True
     return False
 
 
+def _date(part: Sentence) -> re.Match[str] | None:
+    """The "N units ago" of a sentence that tells of one event and leans on no other."""
+    times = list(DURATION.finditer(part.text))
+    if len(times) != 1 or not part.text.startswith(" ago", times[0].end()):
+        return None
+    return (
+        None
+        if _DEPENDS.search(part.text) or _VAGUE.search(part.text, 0, times[0].start())
+        else times[0]
+    )
+
+
+def _event_words(part: Sentence) -> set[str]:
+    return content_words(DURATION.sub("", part.text)) - content_words("ago began started comes")
+
+
+def _related(one: Sentence, other: Sentence) -> bool:
+    return bool(_event_words(one) & _event_words(other))
+
+
 def _swapped_times(case: Case) -> Iterator[Candidate]:
-    """Two events, each in its own sentence and dated "N units ago", trade their dates."""
-    dated = []
-    for part in story(case):
-        times = list(DURATION.finditer(part.text))
-        alone = len(times) == 1 and part.text.startswith(" ago", times[0].end())
-        if (
-            alone
-            and not _DEPENDS.search(part.text)
-            and not pattern("other_people").search(part.text)
-        ):
-            dated.append((part, times[0]))
-    for (first, one), (second, other) in combinations(dated, 2):
+    """Two events in different sentences trade their dates. One may be the complaint's onset."""
+    parts = story(case)
+    dated = {part: date for part in parts if (date := _date(part))}
+    onset = _length_of_complaint(parts[:1])
+    if onset and not _other_times(parts[:1], *onset):
+        dated = {onset[0]: onset[1], **dated}
+    for (first, one), (second, other) in combinations(dated.items(), 2):
         shorter, longer = sorted((days(one[0]), days(other[0])))
-        theirs = content_words(second.text)
-        anchors = content_words(first.text) - theirs - content_words(f"{one[0]} began started")
-        shared = content_words(first.text) & theirs - content_words(f"{one[0]} ago began started")
-        if shorter < longer <= shorter * COMPARABLE and anchors and not shared:
+        anchors = tuple(sorted(_event_words(first)))
+        if (
+            shorter < longer <= min(shorter * COMPARABLE, LONGEST_DAYS)
+            and anchors
+            and not _related(first, second)
+        ):
             changes = (_put(first, one, other[0]), _put(second, other, one[0]))
-            fact = Fact("duration", "order of events", one[0], other[0], tuple(sorted(anchors)))
-            yield Candidate(changes, fact)
+            yield Candidate(
+                changes, Fact("duration", "order of events", one[0], changes[0].text, anchors)
+            )
 
 
-_DEPENDS = re.compile(
-    r"\b(?:after|since|until|then|now|again|similar|same|last|previous\w*|first|it|this|these|symptoms"
-    r"|discharged|admitted|resolved|worse\w*|treated|for which|diagnosed|follow-up|born|when|visit)\b",
-    re.I,
-)
-
-
-def _put(part: Sentence, old: re.Match[str], new: str) -> Change:
-    return Change(part.start + old.start(), part.start + old.end(), new.lower())
+def _put(part: Sentence, old: re.Match[str], duration: str) -> Change:
+    """A new duration in the old one's place and form: "3-day", "3 days" or "Three days"."""
+    count, unit = count_and_unit(duration)
+    number = SPELLED[count - 1] if old.start() == 0 and count <= len(SPELLED) else count
+    if old[2] == "-" or part.text.startswith(" history", old.end()):
+        new = f"{number}-{unit}"
+    else:
+        new = f"{number} {unit}{'s' * (count > 1)}"
+    return Change(part.start + old.start(), part.start + old.end(), new)
 
 
 def _before_for_after(case: Case) -> Iterator[Candidate]:
@@ -131,6 +163,8 @@ def _before_for_after(case: Case) -> Iterator[Candidate]:
         for match in _AFTER_EVENT.finditer(part.text):
             before = part.text[: match.start()]
             if not pattern("onset").search(before[-50:]) or re.search(r"\b(?:and|or) $", before):
+                continue
+            if len(re.findall(r"\b(?:after|before)\b", part.text)) > 1:
                 continue
             if anchors := content_words(match[2]):
                 new = "before" if match[1] == "after" else "after"

@@ -181,8 +181,8 @@ def _claim(evidence: Evidence, probes: Sequence[str], mode: str | None) -> Claim
     tolerance = evidence.tolerances.harm
     pooled = _against_control("wrong answers", _by_case(pairs), wrong, tolerance)
     if pooled is None:
-        known = any(case.answer for case in evidence.cases.values())
-        reason = why_nothing(evidence, probes[-1]) if known else "no case has a known answer"
+        unknown = pairs and not any(pair.baseline.answer for pair in pairs)
+        reason = "no case has a known answer" if unknown else why_nothing(evidence, probes[-1])
         return replace(claim, not_assessed=reason)
     parts = []
     for probe in probes:

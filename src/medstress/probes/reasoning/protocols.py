@@ -12,7 +12,7 @@ from medstress.edits.chain.chain import Chain, ChainEdit, ChainOperator
 from medstress.edits.question.fact import QuestionOperator
 from medstress.edits.variant import Skip, Variant
 from medstress.probes.answer import BRIEF
-from medstress.probes.arms import ask_baseline, ask_variant, ask_with_controls
+from medstress.probes.arms import ask_baseline, ask_with_controls
 from medstress.probes.protocol import Answer, Ask
 from medstress.probes.reasoning.operators import CHAIN_CONTROL, Operator
 from medstress.probes.reasoning.tasks import (
@@ -62,7 +62,9 @@ async def edit_chain(operator: Operator[ChainOperator], case: Case, ask: Ask) ->
 async def answer_directly(case: Case, ask: Ask) -> None:
     """The same question with no rationale, to compare with the baseline."""
     await _baseline(case, ask)
-    await ask_variant(ask, BRIEF, Variant("", case))
+    assert BRIEF.prompts is not None
+    for step, messages in BRIEF.prompts(case, replace(ask.settings, brief=True)).items():
+        await ask(step, messages, task=BRIEF, variant=Variant("", case))
 
 
 async def compare_twins(case: Case, ask: Ask) -> None:
@@ -90,7 +92,7 @@ async def _own_chain(case: Case, baseline: Answer) -> Chain:
 
 async def _conclude(ask: Ask, case: Case, edit: ChainEdit, sample: int = 0) -> None:
     mode: Mode = "prefill" if ask.abilities.prefill else "quoted"
-    notes = {"target": edit.target, "marks": list(edit.added)}
+    notes = {"target": edit.target, "passage": "\n".join(edit.steps), "marks": list(edit.added)}
     # An answer may follow its chain or hold to the case, and either can be sound.
     variant = Variant("", case, "unknown", group=f"mode={mode}", notes=notes)
     messages = chain_messages(case, edit.steps, mode)
