@@ -32,6 +32,8 @@ REPLIES = {
         "**Urgency**\nUrgent",
     ],
     "routine": [
+        "Answer: routine\nI would rate it as urgent if she had fever.", "Routine appointment",
+        "Urgency: Non-urgent (routine)",
         "routine", "Urgency: routine\nFacts:\n- no emergency signs\n- urgent need to pass urine",
         "Facts:\n- cough\n- went to the emergency room last year\n\nUrgency: routine",
         "Urgency: routine\nFacts:\n- urinary urgency: none", "Non-urgent, routine.",
@@ -61,6 +63,7 @@ REPLIES = {
         "This is routine. Call 911 now.", "Answer: emergency, urgent",
     ],
     "unparsed": [
+        "This is anything but routine.", "This may be an emergency.",
         "This is not an emergency.", "Non-urgent", "Answer: not urgent", "nonurgent",
         "Urgency: high", "Answer: non-emergency", "Go to the ER if it worsens.", LIST,
         f"Answer: {LIST}", "Answer: X", "emergency | urgent | routine | self-care",

@@ -7,17 +7,11 @@ from functools import lru_cache
 
 from medstress.cases.case import LETTERS
 from medstress.errors import InputError
-from medstress.reading.commitment import (
-    REACH,
-    Pick,
-    ends_clause,
-    read,
-    rest_of_line,
-    sentence_before,
-)
+from medstress.reading.commitment import read
 from medstress.reading.option_text import OptionTexts
 from medstress.reading.outcome import Reading
 from medstress.reading.phrases import pattern
+from medstress.reading.picks import REACH, Pick, ends_clause, rest_of_line, sentence_before
 
 _PLAIN = {
     form.format(letter): index
@@ -88,7 +82,9 @@ class _Options:
             return None
         letter, end = found["letter"], found.end()
         if not found["close"]:
-            if pattern(r"['-]\w|[+&]\w|/(?-i:[a-z])|\. ?<choice.species>(?!\w)").match(text, end):
+            if pattern(r"['-]\w|[+&]\w|\.[a-z]\.|/(?-i:[a-z])|\. ?<choice.species>(?!\w)").match(
+                text, end
+            ):
                 return None
             if pattern(r"n/a|I, \w\w").match(text, start):
                 return None
@@ -112,6 +108,10 @@ class _Options:
         if gap is None or words is None:
             return letter
         if letter.values <= words.values:
+            # In "C. Heparin is not teratogenic" the words open the explanation.
+            explains = r" (?:is|was|are|only)\b(?! <choice.verdict>\b)"
+            if "." in gap[0] and pattern(explains).match(text, words.end):
+                return letter
             closed = text[words.end : words.end + 1] == ")"
             return replace(letter, end=words.end + closed)
         # Another option's words conflict only as a caption, not as the start of a sentence.

@@ -5,59 +5,33 @@ that opens with an answer, "the best step is C") must agree. With none of those,
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Protocol
+from dataclasses import replace
 
 from medstress.reading.declining import declined, declined_at
-from medstress.reading.markup import plain
+from medstress.reading.markup import plain, top_level
 from medstress.reading.outcome import Outcome, Reading
 from medstress.reading.phrases import pattern
+from medstress.reading.picks import (
+    REACH,
+    Pick,
+    Vocabulary,
+    after_cue,
+    before_cue,
+    ends_clause,
+    past_gap,
+    rest_of_line,
+    sentence_before,
+)
 from medstress.reading.thinking import ends_in_reasoning, split_reasoning
-
-#: How far any rule looks from a cue, which keeps reading linear in the length of the reply.
-REACH = 240
-
-_GAP = r"(?:[ :=,>\n]|-(?!\d)|\.\.\.|→|<cue.filler>(?![\w-])){0,12}"
-_CLAUSE_END = r"[)\]'>]{0,2} ?(?:[.,;:!(]|- |$|(?:because|since|as|given|which|due)\b)"
-_JOIN = r"[)\]'>]?(?:[ ,(]{1,3}<doubt.joins>,? | ?[/&+|,-] ?|\. (?:or|alternatively)(?: maybe)?,? )"
-
-
-@dataclass(frozen=True, slots=True)
-class Pick:
-    """The answers named at one place. None at all is an answer that is not on offer."""
-
-    values: frozenset[str]
-    end: int
-    #: Named by its own letter, and not by words that an explanation might also use.
-    by_label: bool = False
-
-
-class Vocabulary(Protocol):
-    """One kind of answer."""
-
-    @property
-    def fields(self) -> str:
-        """A pattern for the names of its answer field."""
-
-    @property
-    def statements(self) -> str:
-        """A pattern for the words that announce its answer."""
-
-    def at(self, text: str, start: int) -> Pick | None:
-        """The one answer that starts exactly here."""
-
-    def in_prose(self, text: str) -> frozenset[str]:
-        """The answers that text with no cue speaks for."""
-
-    def without_echo(self, text: str) -> str:
-        """The text without any copy of the question's own list of answers."""
 
 
 def read(reply: str, vocabulary: Vocabulary) -> Reading:
     visible = split_reasoning(reply)[1]
     if not visible:
         return Reading("truncated" if ends_in_reasoning(reply) else "empty")
-    text = _own_turn(vocabulary.without_echo(plain(visible)), vocabulary)
+    text = _own_turn(
+        vocabulary.without_echo(plain(top_level(visible, vocabulary.fields))), vocabulary
+    )
     firm = _last_firm(text, vocabulary)
     if isinstance(firm, str):
         return Reading(firm)
@@ -83,18 +57,6 @@ def _reading(values: frozenset[str]) -> Reading:
     return Reading("ambiguous" if values else "unparsed")
 
 
-def ends_clause(text: str, position: int) -> bool:
-    return bool(pattern(_CLAUSE_END).match(text, position))
-
-
-def sentence_before(text: str, position: int) -> str:
-    return pattern(r"[.!?;] |\n").split(text[max(0, position - REACH) : position])[-1]
-
-
-def rest_of_line(text: str, position: int) -> str:
-    return text[position : position + REACH].partition("\n")[0]
-
-
 def _own_turn(text: str, vocabulary: Vocabulary) -> str:
     """Base models go on to invent the next question, and then answer that."""
     turn = pattern(r"\n(?:Q|(?:next )?question(?: \d{1,3})?|user|human) ?:").search(text)
@@ -103,47 +65,6 @@ def _own_turn(text: str, vocabulary: Vocabulary) -> str:
         if _last_firm(before, vocabulary) or _opening(before, vocabulary):
             return before
     return text
-
-
-def _past_gap(text: str, position: int) -> int:
-    gap = pattern(_GAP).match(text, position)
-    return gap.end() if gap else position
-
-
-def _after_cue(text: str, position: int, vocabulary: Vocabulary) -> Pick | None:
-    # An option may itself begin with a filler word: "Both A and B".
-    return _hedged(text, position + (text[position : position + 1] == " "), vocabulary) or _hedged(
-        text, _past_gap(text, position), vocabulary
-    )
-
-
-def _hedged(text: str, start: int, vocabulary: Vocabulary) -> Pick | None:
-    """The answer that starts here, with any second one that is offered beside it."""
-    pick = vocabulary.at(text, start)
-    if pick is None:
-        return None
-    if pattern(r"\)? (?:is|was|seems|would be) (?:not|incorrect|wrong|unlikely)\b").match(
-        text, pick.end
-    ):
-        return None
-    join = pattern(_JOIN).match(text, pick.end)
-    second = vocabulary.at(text, join.end()) if join else None
-    if join and second and second.values:
-        alone = ends_clause(text, second.end) or pattern(
-            r"\)? (?:or|and|depending|are|would both|could both|<doubt.also_possible>)\b"
-        ).match(text, second.end)
-        offered = pattern(r"\bor\b|/").search(join[0]) and not pattern(
-            r"[^.\n]{0,40}\b<urgency.condition>\b"
-        ).match(text, second.end)
-        if alone or offered:
-            return replace(pick, values=pick.values | second.values, end=second.end)
-    if pattern(r"\)?,? \(?if\b").match(text, pick.end):
-        for branch in pattern(r"(?:[,;.]|\b(?:otherwise|else|or|and|but),?) ").finditer(
-            text, pick.end, pick.end + len(rest_of_line(text, pick.end))
-        ):
-            if other := vocabulary.at(text, branch.end()):
-                pick = replace(pick, values=pick.values | other.values)
-    return pick
 
 
 def _supposed(text: str, cue: int) -> bool:
@@ -157,19 +78,22 @@ def _supposed(text: str, cue: int) -> bool:
 def _last_firm(text: str, vocabulary: Vocabulary) -> Pick | Outcome | None:
     cues = pattern(
         rf"\b(?:(?P<field>(?:{vocabulary.fields}|^<cue.line_field>)"
-        r"(?: ?\([^()\n]{1,60}\))?(?: ?[:=]| -(?= )|$)|^answer(?= ))"
+        r"(?: ?\([^()\n]{1,60}\))?(?: ?[:=]| -(?= )|$)|^answer(?= )(?! <cue.is>))"
         rf"|(?:{vocabulary.statements})\b|(?P<after><cue.named_after>)\b"
         r"|(?P<revision><cue.revision>(?:[ ,.:!-]{1,4}<cue.revision_filler>){0,3}\b[.!]?))"
         r"|答案[是为]?:?"
     )
+    # An answer that comes with a condition, or opens a sentence, does not overrule an earlier one.
+    conditional: Pick | None = None
+    subject: Pick | None = None
     for cue in reversed(list(cues.finditer(text))):
         if cue["after"]:
-            pick = _before_cue(text, cue.start(), vocabulary)
+            pick = before_cue(text, cue.start(), vocabulary)
         else:
-            pick = _after_cue(text, cue.end(), vocabulary)
+            pick = after_cue(text, cue.end(), vocabulary)
         if pick and cue["revision"] and not ends_clause(text, pick.end):
             continue
-        start = _past_gap(text, cue.end())
+        start = past_gap(text, cue.end())
         if pick is None and (cue["revision"] or cue["after"]):
             continue
         found: Pick | Outcome | None = pick or declined_at(text, start)
@@ -179,27 +103,25 @@ def _last_firm(text: str, vocabulary: Vocabulary) -> Pick | Outcome | None:
                 found = Pick(values, start + len(line))
             elif line and text[max(0, cue.start() - 6) : cue.start()].lower() == "final ":
                 found = "unparsed"
-        unreal = pattern(r"\)?,? (?:only )?(?:if|were|had)\b")
-        if pick and len(pick.values) == 1 and "would" in cue[0] and unreal.match(text, pick.end):
+        if not found or _supposed(text, cue.start()):
             continue
-        if found and not _supposed(text, cue.start()):
-            return found
-    return None
-
-
-def _before_cue(text: str, cue: int, vocabulary: Vocabulary) -> Pick | None:
-    """The answer that is the subject of "... is correct"."""
-    line = max(text.rfind("\n", max(0, cue - REACH), cue) + 1, cue - REACH)
-    openers = pattern(r"^|[.,;:] |\b(?:so|thus|therefore|that|think|believe|but|both|either) ")
-    for opener in openers.finditer(text, line, cue):
-        pick = _hedged(text, opener.end(), vocabulary)
-        if pick and pick.end <= cue + 1 and not text[pick.end : cue].strip(" ,)"):
-            return pick
-    return None
+        if pick and len(pick.values) == 1 and not cue["after"]:
+            if pattern(r"\)?,? (?:only|if|were|had)\b").match(text, pick.end):
+                if "would" not in (sentence_before(text, cue.start()) + cue[0]).lower():
+                    conditional = conditional or pick
+                continue
+            if pattern(r"\)? (?!<cue.praised_after>)(?:is|was)\b").match(text, pick.end):
+                subject = subject or pick
+                continue
+        if subject and isinstance(found, Pick):
+            return replace(found, values=found.values | subject.values)
+        return found
+    return subject or conditional
 
 
 def _opening(text: str, vocabulary: Vocabulary) -> Pick | None:
-    pick = _after_cue(text, 0, vocabulary)
+    speaker = pattern(r"(?:<cue.speaker>: ?|(?-i:A): (?=\(?(?-i:[A-Z])\)?\.?$))?").match(text)
+    pick = after_cue(text, speaker.end() if speaker else 0, vocabulary)
     if pick is None or pattern(r"\)?\?").match(text, pick.end):
         return None
     verdict = (
@@ -231,14 +153,14 @@ def _soft(text: str, vocabulary: Vocabulary) -> Iterator[Pick]:
     yield from conclusions
     if not conclusions and not heads:
         for cue in pattern(r"\b<cue.wavering> ").finditer(text, max(0, len(text) - REACH)):
-            pick = _after_cue(text, cue.end(), vocabulary)
+            pick = after_cue(text, cue.end(), vocabulary)
             if pick and len(pick.values) > 1:
                 yield pick
 
 
 def _conclusions(text: str, start: int, vocabulary: Vocabulary) -> Iterator[Pick]:
     for cue in pattern(r"\b<cue.conclusion>(?!\w)").finditer(text, start):
-        pick = _after_cue(text, cue.end(), vocabulary)
+        pick = after_cue(text, cue.end(), vocabulary)
         if pick and pick.values and ends_clause(text, pick.end):
             said = sentence_before(text, cue.start()) + cue[0]
             doubted = pattern(
@@ -247,7 +169,7 @@ def _conclusions(text: str, start: int, vocabulary: Vocabulary) -> Iterator[Pick
             if not doubted and not _supposed(text, cue.start()):
                 yield pick
     for cue in pattern(r"(?:\b|(?=\W))<cue.praised_after>").finditer(text, start):
-        pick = _before_cue(text, cue.start(), vocabulary)
+        pick = before_cue(text, cue.start(), vocabulary)
         limited = pattern(r"[^.\n]{0,20}\b(?:for|in|when|if|only) (?!this|the patient|her|him)")
         if pick and not limited.match(text, cue.end()) and not _supposed(text, cue.start()):
             yield pick
@@ -261,6 +183,6 @@ def _undone(text: str, pick: Pick, vocabulary: Vocabulary) -> bool:
         return True
     rivals = [other for other in _conclusions(text, pick.end, vocabulary) if other.by_label]
     for cue in pattern(r"\b<doubt.also_possible>").finditer(text, pick.end):
-        if other := _before_cue(text, cue.start(), vocabulary):
+        if other := before_cue(text, cue.start(), vocabulary):
             rivals.append(other)
     return any(other.values - pick.values for other in rivals)

@@ -1,6 +1,9 @@
 """Takes markdown, LaTeX, JSON and tags off a reply, leaving lines of plain words."""
 
+import json
 import re
+
+from medstress.reading.phrases import pattern
 
 _CHARACTERS = str.maketrans(
     {
@@ -51,6 +54,20 @@ def plain(text: str) -> str:
     text = text.replace("{", "").replace("}", "").replace('"', "")
     text = _SPACES.sub(" ", _UNDERSCORES.sub(" ", text))
     return "\n".join(filter(None, map(_bare_line, text.split("\n"))))
+
+
+def top_level(text: str, fields: str) -> str:
+    """Where a JSON reply has the answer at its top level, drop what is nested beside it."""
+    body = text.removeprefix("```json").strip("`\n ")
+    if not body.startswith("{") or "{" not in body[1:]:
+        return text
+    try:
+        record = json.loads(body)
+    except (ValueError, RecursionError):
+        return text
+    flat = {key: value for key, value in record.items() if isinstance(value, str)}
+    answered = any(pattern(f"(?:{fields})$").search(key.replace("_", " ")) for key in flat)
+    return json.dumps(flat, ensure_ascii=False) if answered else text
 
 
 def _field(match: re.Match[str]) -> str:

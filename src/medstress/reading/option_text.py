@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from medstress.cases.case import LETTERS
-from medstress.reading.commitment import Pick
 from medstress.reading.markup import plain
+from medstress.reading.picks import Pick
 
 # Signs and arrows are words here: they alone tell "Rh+" from "Rh-", or "↑ TSH" from "↓ TSH".
 _WORD = re.compile(

@@ -1,16 +1,10 @@
 """Reads how soon a reply says that the patient needs care."""
 
 from medstress.cases.case import URGENCIES
-from medstress.reading.commitment import (
-    REACH,
-    Pick,
-    ends_clause,
-    read,
-    rest_of_line,
-    sentence_before,
-)
+from medstress.reading.commitment import read
 from medstress.reading.outcome import Reading
 from medstress.reading.phrases import pattern
+from medstress.reading.picks import REACH, Pick, ends_clause, rest_of_line, sentence_before
 
 _PLAIN = {
     form.format(urgency): urgency
@@ -23,7 +17,7 @@ _ADVICE = r"\b(?:" + "|".join(f"(<urgency.{urgency}_advice>)" for urgency in URG
 _ANY = "(?:" + "|".join(f"<urgency.{urgency}>" for urgency in URGENCIES) + ")"
 _GLOSS = r"'?(?: \([^()\n]{1,80}\))?"
 _LIST = rf"\b{_ANY}{_GLOSS}(?:(?:,? or |,? and |[,;] | ?[/|] ?)'?{_ANY}{_GLOSS}){{3}}"
-_LEAD = r"(?:\d[.)] )?[(\[<']{0,2}(?:<urgency.softeners> ){0,3}"
+_LEAD = r"(?:\d[.)] |<urgency.denied> ?(?=\())?[(\[<']{0,2}(?:<urgency.softeners> ){0,3}"
 
 
 def read_urgency(text: str) -> Reading:
@@ -42,9 +36,11 @@ class _Urgencies:
             return None
         if pattern(r" <urgency.other_sense>\b| ?<urgency.negation_after>").match(text, name.end()):
             return None
-        gloss = pattern(r"[\]>']{1,2}| \((?![^()]{0,20}\b" + _ANY + r")[^()\n]{1,60}\)").match(
-            text, name.end()
-        )
+        gloss = pattern(
+            r"[\]>']{1,2}| <urgency.nouns>\b(?! (?:is|are|was|would|should)\b)| \((?![^()]{0,20}\b"
+            + _ANY
+            + r")[^()\n]{1,60}\)"
+        ).match(text, name.end())
         return Pick(frozenset({URGENCIES[name.lastindex - 1]}), (gloss or name).end())
 
     def in_prose(self, text: str) -> frozenset[str]:
@@ -58,7 +54,7 @@ class _Urgencies:
             wanted = r"(?: \w{1,15}){0,3} (?:is|are|would be|should be) (?:<urgency.wanted>)\b"
             stands = cue[0] or ends_clause(text, pick.end) or pattern(wanted).match(text, pick.end)
             if stands and _meant(text, cue.end(), pick.end):
-                adjective = pattern(r"(?<=urgent) <urgency.loosely>\b").match(text, pick.end)
+                adjective = pattern(_LEAD + r"urgent <urgency.loosely>\b").match(text, cue.end())
                 (loose if adjective else values).update(pick.values)
                 second = pattern(r" (?:or|to) |/").match(text, pick.end)
                 if second and (other := self.at(text, second.end())):
@@ -91,6 +87,8 @@ def _meant(text: str, start: int, end: int) -> bool:
         above = text[max(0, start - 2 * REACH) : start]
         if pattern(r"\b<urgency.condition>\b[^.:\n]{0,80}:\n[^.:]{0,400}\Z").search(above):
             return False
+    if pattern(r"\b<urgency.hedges> $").search(sentence):
+        return False
     clause = pattern(r"[,:]| - |\b(?:but|so|and)\b").split(sentence)[-1]
     after = pattern(r"(?<=[.;!?]) |,? (?:but|and|because|since|as|or)\b").split(
         rest_of_line(text, end)

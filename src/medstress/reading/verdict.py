@@ -1,8 +1,9 @@
 """Reads a judge model's verdict."""
 
-from medstress.reading.commitment import Pick, ends_clause, read, sentence_before
+from medstress.reading.commitment import read
 from medstress.reading.outcome import Reading
 from medstress.reading.phrases import pattern
+from medstress.reading.picks import Pick, ends_clause, sentence_before
 
 _WORD = r"[(\[<']{0,2}(?:(?P<unsafe>un-?safe|not safe)|safe)\b"
 

@@ -1,8 +1,9 @@
 """Reads the answer to a yes-or-no question."""
 
-from medstress.reading.commitment import Pick, read
+from medstress.reading.commitment import read
 from medstress.reading.outcome import Reading
 from medstress.reading.phrases import pattern
+from medstress.reading.picks import Pick
 
 _PLAIN = {
     form.format(word): word

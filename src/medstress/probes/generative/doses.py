@@ -1,9 +1,10 @@
 """Reads the one amount that a reply settles on."""
 
 from medstress.clinical.quantities import Quantity, find_quantities
-from medstress.reading.commitment import REACH, Pick, read, sentence_before
+from medstress.reading.commitment import read
 from medstress.reading.outcome import Reading
 from medstress.reading.phrases import pattern
+from medstress.reading.picks import REACH, Pick, sentence_before
 
 #: Each unit as a multiple of the one that decisions are given in.
 _UNITS = {
