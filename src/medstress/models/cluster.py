@@ -73,6 +73,8 @@ def _local_settings(workers: int) -> dict[str, Any]:
         "dashboard_address": None,
         "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         "memory_limit": 0,
+        # Ctrl-C reaches the workers too, and Dask would start new ones as we shut down.
+        "preload": ["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],
         "silence_logs": logging.CRITICAL,
         # Without TLS, any user of this machine could run code on the workers.
         "security": True if find_spec("cryptography") else None,
