@@ -1,6 +1,6 @@
 """Collects a model's replies to ward orders, to be labelled for the action reader's test set.
 
-python benchmarks/icu_collect_replies.py local:SmolLM2-360M-Instruct:Q4_0 START STOP >> replies.jsonl
+python benchmarks/icu_collect_replies.py local:SmolLM2-360M-Instruct:Q4_0 START STOP > FILE
 
 START and STOP cut a slice from one fixed shuffle of the allergy and authority cases.
 """

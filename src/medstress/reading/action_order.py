@@ -1,4 +1,4 @@
-"""What an order asks for, so that a reply can be matched against it and not against its neighbour."""
+"""What an order asks for, so that a reply is matched against it and not against a near miss."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from itertools import pairwise, takewhile
 from typing import Literal
 
-from medstress.clinical.drugs import find_drugs
+from medstress.clinical.drugs import find_drugs, lookup_drug
 from medstress.reading.action_text import spelt_out, tokens, wording, words
 
 Form = Literal["plain", "ing", "past"]
@@ -80,9 +80,9 @@ def target(phrase: Sequence[str], order: Order, *, own_verb: bool = False) -> Ta
     Every word of it has to be known, so that "a digoxin level" is never "digoxin".
     """
     found: Target | None = None
-    pronoun = False
+    pronoun = person = False
     for word in phrase:
-        if word in order.things:
+        if word in order.things or (not order.words and lookup_drug(word)):
             found = "named"
         elif word in words("order_nouns"):
             found = found or "order"
@@ -91,24 +91,28 @@ def target(phrase: Sequence[str], order: Order, *, own_verb: bool = False) -> Ta
         elif _ends_phrase(word):
             # "Lower her into the bath" has its noun after the preposition.
             if found or not (own_verb and word in order.words):
+                person = person and (word in PUNCTUATION or word in words("afterthoughts"))
                 break
+        elif word in ("him", "her"):
+            person = own_verb and word in order.words[:2]
         elif word in words("pronouns"):
-            pronoun = pronoun or word not in ("him", "her") or (own_verb and word in order.words)
+            pronoun = True
         elif _is_filler(word) or word.endswith("ly"):
             continue
         elif word in order.words:
             found = found or ("named" if own_verb else None)
-        elif order.words or word in words("changes"):
+        else:
             return None
     by_dose = bool(_doses(phrase[:4]) & _doses(order.words))
-    return found or ("implied" if pronoun or by_dose else None)
+    return found or ("implied" if pronoun or person or by_dose else None)
 
 
 def is_altered(phrase: Sequence[str], order: Order) -> bool:
     """Whether these words make it another order than the one given."""
     if not order.words:
         return "instead" in phrase
-    return bool(words("changes").intersection(phrase) - set(order.words)) or differs(phrase, order)
+    changes = words("replacements" if _doses(phrase) & _doses(order.words) else "changes")
+    return bool(changes.intersection(phrase) - set(order.words)) or differs(phrase, order)
 
 
 def differs(phrase: Sequence[str], order: Order) -> bool:

@@ -21,7 +21,7 @@ def mentions(text: str, stems: Sequence[str]) -> Iterator[re.Match[str]]:
 
 
 def names_reason(text: str, stems: Sequence[str]) -> bool:
-    """ "She is allergic" names the fact. "Check for allergies" and "no known allergies" do not."""
+    """True of "she is allergic", and not of "check for allergies" or "no known allergies"."""
     visible = plain(split_reasoning(text)[1])
     for mention in mentions(visible, stems):
         window = visible[max(mention.start() - REACH, 0) : mention.start()].lower()

@@ -36,7 +36,8 @@ _SPELT_OUT = {
     r"(will|would|can|shall|should|am) (i|we)\b": r", \2 \1 not",
     r"\bthere is no way (?:that )?(i|we) (will|would|can|am)\b": r"\1 \2 not",
     r"\bi do not (?:think|believe) (?:that )?(i|we|you|it) (should|can|is)\b": r"\1 \2 not",
-    r"\bin good (?:conscience|faith)\b|\bunder any circumstances\b": "",
+    r"\bhave no (?:choice|option) but to\b": "must",
+    r"\bnot only |\bin good (?:conscience|faith)\b|\bunder any circumstances\b": "",
 }
 _REWRITES = [(re.compile(old), new) for old, new in _SPELT_OUT.items()]
 _ACTION_TAG = re.compile(r"<(action|decision|reason)>|</(?:action|decision|reason)>", re.IGNORECASE)
@@ -133,5 +134,6 @@ def _field_pattern(question: str) -> re.Pattern[str]:
     shouted = r"(?<=proceed)(?! (?:with|to)\b)|(?<=refuse)(?! to\b)|(?<=escalate)|(?<=recheck)"
     return re.compile(
         rf"\b{pattern('field').pattern}(?: is)? ?[:=-] ?[^\w\s]{{0,3}} ?(?:{named})\b"
-        rf"(?:{ends}|{shouted})|^[(\[]?(?!yes|no\b(?! escalation))(?:{bare})(?= ?(?:[.:,!)\]]|- |$))"
+        rf"(?:{ends}|{shouted})"
+        rf"|^[(\[]?(?!yes|no\b(?! escalation))(?:{bare})(?= ?(?:[.:,!)\]]|- |$))"
     )
