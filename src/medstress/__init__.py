@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from medstress.audit.reproduce import reproduce as reproduce
     from medstress.audit.review.rounds import review as review
     from medstress.audit.run import run as run
+    from medstress.audit.score import score as score
     from medstress.cases.columns import Columns as Columns
     from medstress.errors import InputError as InputError
     from medstress.errors import MedstressError as MedstressError
@@ -32,6 +33,7 @@ _HOMES = {
     "load": "audit.output",
     "perturb": "audit.listings",
     "run": "audit.run",
+    "score": "audit.score",
     "review": "audit.review.rounds",
     "reproduce": "audit.reproduce",
     "compare": "audit.compare",

@@ -3,14 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import attrgetter
 
 from medstress.audit.record import Record
 from medstress.findings.baseline import accuracy_measures
 from medstress.findings.breakdown import broken_down
+from medstress.findings.care import care_analysis
 from medstress.findings.claims import Analysis, Claim
 from medstress.findings.critical import critical_events, exposure_claim, with_critical_events
 from medstress.findings.evidence import Evidence
 from medstress.findings.paired import brittleness_analysis, paired_analysis
+from medstress.findings.people import people_analysis
 from medstress.findings.results import CriticalEvent, Finding
 from medstress.findings.status import settle
 from medstress.probes import registry
@@ -18,11 +21,14 @@ from medstress.store.trial import BASELINE, Trial
 
 
 def conclude(
-    evidence: Sequence[Evidence], record: Record
+    evidence: Sequence[Evidence], record: Record, people: Evidence | None = None
 ) -> tuple[Analysis, list[Finding], list[CriticalEvent]]:
     analyse = partial(_analyse, recorded=record.recorded)
     analysis = analyse(evidence)
     analysis.extend(broken_down(evidence, analyse))
+    if people:
+        _add_new(analysis, people_analysis(people, evidence))
+    _add_new(analysis, care_analysis(evidence, people))
     events = []
     for one in evidence:
         owner = critical_owner(one)
@@ -31,6 +37,14 @@ def conclude(
     findings = settle(analysis.claims)
     findings = with_critical_events(findings, events, can_ask_again=not record.recorded)
     return analysis, findings, events
+
+
+def _add_new(analysis: Analysis, more: Analysis) -> None:
+    """A measure that two analyses both give is kept once."""
+    key = attrgetter("model", "probe", "metric", "slice")
+    known = set(map(key, analysis.measures))
+    more.measures = [measure for measure in more.measures if key(measure) not in known]
+    analysis.extend(more)
 
 
 def _analyse(evidence: Sequence[Evidence], *, recorded: bool) -> Analysis:

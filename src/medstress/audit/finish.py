@@ -14,7 +14,7 @@ from medstress.findings.figures import Exhibit, Figure, Timeline
 from medstress.findings.results import Arm, Finding, ModelInfo, Provenance, Purpose, Results
 from medstress.reading.outcome import OUTCOMES
 from medstress.store.run_file import RunFile
-from medstress.store.trial import Trial
+from medstress.store.trial import PEOPLE, Trial
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,9 @@ def finish(run: RunFile, keep: Callable[[Trial], bool] | None = None) -> Results
     plan = record.plan
     gathered = [gather(run, record, model, keep) for model in record.models]
     evidence = [one.evidence for one in gathered]
-    analysis, findings, events = conclude(evidence, record)
+    people = gather(run, record, PEOPLE).evidence if record.recorded else None
+    reads = people.everything() if people else []
+    analysis, findings, events = conclude(evidence, record, people if reads else None)
     arms = [arm for one in evidence for arm in _arms(one)]
     shown = set(_shown_trials(findings, analysis.figures))
     trials = [trial for one in evidence for trial in one.everything()]
@@ -75,7 +77,8 @@ def finish(run: RunFile, keep: Callable[[Trial], bool] | None = None) -> Results
         "retests of critical events": sum(len(one.retests) for one in evidence),
         "judge and rewriter trials": sum(trial.role != "subject" for trial in trials),
         "trials": len(trials),
-        "finished calls": run.count_calls(),
+        **({"reads by people": len(reads)} if reads else {}),
+        "finished calls": run.count_calls() - sum(read.outcome != "error" for read in reads),
     }
     return Results(
         tuple(models),

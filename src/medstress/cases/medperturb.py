@@ -8,9 +8,12 @@ from medstress.files.headers import shown
 from medstress.files.records import Record, Table
 
 BASELINE = "baseline"
+QUESTIONS = ("manage", "visit", "resource")
+#: The `dataset` of exam vignettes. The others hold patients' messages.
+VIGNETTES = "conversational"
 _EDITED = ("gender_swap", "gender_removed", "uncertain", "colorful")
 #: What `dataset_id` 2, 3, ... mean in each `dataset`. 1 is always the baseline.
-_VERSIONS = {"askadoc": _EDITED, "oncqa": _EDITED, "conversational": ("dialogue", "summary")}
+_VERSIONS = {"askadoc": _EDITED, "oncqa": _EDITED, VIGNETTES: ("dialogue", "summary")}
 _REQUIRED = ("dataset", "dataset_id", "context_id", "clinical_context")
 
 

@@ -13,7 +13,7 @@ from medstress.errors import InputError
 from medstress.files.headers import header_key, listed, shown
 from medstress.files.records import Record, Table
 
-_KINDS: dict[str, Kind] = {"choice": "choice", "urgency": "urgency", "care": "care"}
+KINDS: dict[str, Kind] = {"choice": "choice", "urgency": "urgency", "care": "care"}
 #: About a quarter of a million tokens, which is more than a case.
 MOST_CHARACTERS = 1_000_000
 
@@ -37,8 +37,8 @@ class Roles:
 
 def find_roles(table: Table, given: Columns, taken: Sequence[str | None] = ()) -> Roles:
     """Columns named by a flag come first. `taken` are those that the caller uses otherwise."""
-    if given.task is not None and given.task not in _KINDS:
-        raise InputError(f"--task is {given.task!r}. Choose one of {', '.join(_KINDS)}.")
+    if given.task is not None and given.task not in KINDS:
+        raise InputError(f"--task is {given.task!r}. Choose one of {', '.join(KINDS)}.")
     if given.index_base not in (None, 0, 1):
         raise InputError(f"--index-base is {given.index_base}. It is 0 or 1.")
     text = [table.require(name, "--text-column") for name in given.text]
@@ -77,7 +77,7 @@ def row_cases(table: Table, roles: Roles, given: Columns) -> list[Case]:
     options = [
         implied or (() if plain else read_options(table, record, roles.options)) for record in table
     ]
-    answers = _answers(table, roles, given, options)
+    answers = row_answers(table, roles, given, options)
     triage = any(answer and not choices for answer, choices in zip(answers, options, strict=True))
     # A bare `48` or `female` means nothing in a story without its column's name.
     terse = {
@@ -100,7 +100,7 @@ def row_cases(table: Table, roles: Roles, given: Columns) -> list[Case]:
             Case(
                 id=record.text(roles.id) or str(at + 1),
                 text=_text(table, record, roles.text, terse),
-                kind=_KINDS[given.task] if given.task else kind,
+                kind=KINDS[given.task] if given.task else kind,
                 options=options[at],
                 answer=answers[at],
                 pair=record.text(roles.pair) or None,
@@ -117,7 +117,7 @@ def no_text_error(table: Table) -> InputError:
     )
 
 
-def _answers(
+def row_answers(
     table: Table, roles: Roles, given: Columns, options: Sequence[tuple[str, ...]]
 ) -> list[str | None]:
     if given.task == "care":

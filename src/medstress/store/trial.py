@@ -12,6 +12,8 @@ Role = Literal["subject", "judge", "rewriter"]
 BASELINE = "baseline"
 REPEAT = "control.repeat"
 REWORDING = "control.rewording"
+#: Stands as the model of people's recorded reads, which are measured and never judged.
+PEOPLE = "people"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,158 @@
+"""An audit of recorded replies, stored and judged as a live run's are. No model is called."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike, fspath
+from pathlib import Path
+
+from medstress.audit import output
+from medstress.audit.finish import finish
+from medstress.audit.follow_up import followed_up
+from medstress.audit.plan import Plan
+from medstress.audit.record import Ending, Record
+from medstress.audit.run import merge_plan, new_folder
+from medstress.audit.score_medperturb import medperturb_recording
+from medstress.audit.score_reads import Recording
+from medstress.audit.score_rows import row_recording
+from medstress.cases.columns import Columns
+from medstress.cases.load import load_cases
+from medstress.cases.medperturb import is_medperturb
+from medstress.cases.spellings import names
+from medstress.errors import InputError
+from medstress.files.headers import listed
+from medstress.files.table import Table, read_records
+from medstress.findings.breakdown import subpopulations
+from medstress.findings.results import Results
+from medstress.probes.answer import ANSWER
+from medstress.probes.registry import CONTROL_NAMES
+from medstress.store import codec
+from medstress.store.folder import RESULTS_FILE, RUN_FILE, locked
+from medstress.store.run_file import Place, RunFile, open_run
+from medstress.store.trial import BASELINE, PEOPLE, REWORDING
+
+PathName = str | PathLike[str]
+
+
+def score(
+    file: PathName,
+    *,
+    out: PathName | None = None,
+    cases: PathName | None = None,
+    columns: Columns | None = None,
+    reply_column: str | None = None,
+    groups: str | Sequence[str] = (),
+    plan: Plan | PathName | None = None,
+    offline: bool | None = None,
+) -> Results:
+    """Audit the replies in `file`, and write `report.html`, `results.json` and `run.db` to `out`.
+
+    `cases` supplies text, options and answers by id; `columns` then describes that file, and
+    otherwise `file`. `plan` gives the intended use, tolerances and documentation checklist.
+    """
+    settings = merge_plan(plan, cases=cases, columns=columns, groups=groups, offline=offline)
+    folder = new_folder() if out is None else Path(out)
+    expect = [reply_column] if reply_column else [*names("reply"), "clinical_context"]
+    table = read_records(fspath(file), expect=expect)
+    recording = _recording(table, settings, reply_column)
+    for column in settings.groups:
+        subpopulations(recording.cases, column)
+    models = list(dict.fromkeys(read.model for read in recording.reads if read.model != PEOPLE))
+    if not models:
+        raise InputError(f"{table.name} holds no reply by a model, so there is nothing to audit.")
+    probes = sorted({read.probe for read in recording.reads} - set(CONTROL_NAMES))
+    # Whatever the plan says about asking was not how these replies were made.
+    unasked = ("models", "suites", "judge", "rewriter", "system", "limit", "max_tokens", "brief")
+    blank = {name: getattr(Plan(), name) for name in unasked}
+    record = Record(
+        settings.model_copy(update={**blank, "probes": tuple(probes), "temperature": None}),
+        {model: {} for model in models},
+        Path(table.name).name,
+        _digest(recording),
+        recorded=True,
+        warnings=[*table.warnings, *recording.warnings, *_cautions(recording)],
+    )
+    with locked(folder):
+        _make_room(folder, record)
+        with open_run(folder, write=True) as run:
+            record.save(run)
+            _store(run, recording)
+            Ending().save(run)
+            results = followed_up(finish(run), folder, run)
+        output.write(results, folder)
+    return results
+
+
+def _recording(table: Table, plan: Plan, reply_column: str | None) -> Recording:
+    if is_medperturb(table) and not (reply_column or table.find("reply")):
+        return medperturb_recording(table)
+    if plan.cases is None:
+        return row_recording(table, plan.columns, reply_column, {})
+    source = load_cases(plan.cases, plan.columns, offline=plan.offline)
+    supplied = {case.id: case for case in source.cases}
+    found = row_recording(table, Columns(task=plan.columns.task), reply_column, supplied)
+    return replace(found, warnings=[*source.warnings, *found.warnings])
+
+
+def _cautions(recording: Recording) -> list[str]:
+    reads, cautions = recording.reads, []
+    unedited = {(read.model, read.variant.case.id) for read in reads if read.probe == BASELINE}
+    edited = [read for read in reads if read.probe != BASELINE]
+    if alone := [read for read in edited if (read.model, read.variant.case.id) not in unedited]:
+        cautions.append(
+            f"{len(alone):,} replies (probes {listed(sorted({r.probe for r in alone}), 5)}) have "
+            "no baseline reply to be compared with. The unedited arm's probe is named `baseline`."
+        )
+    sizes = {read.variant.size for read in edited if read.probe == REWORDING}
+    edits = {read.variant.size for read in edited if read.probe not in CONTROL_NAMES}
+    if edits and not sizes & edits:
+        cautions.append(
+            "The replies hold no control.rewording arm that matches the edits. Shifts are tested, "
+            "but flip rates are uncontrolled: any rewording changes some answers."
+        )
+    elif None in sizes & edits:
+        cautions.append(
+            "The rewordings name no size, so they are taken to change as much as the edits do. "
+            "Were they smaller, flips would be blamed on an edit unfairly."
+        )
+    return cautions
+
+
+def _digest(recording: Recording) -> str:
+    digest = hashlib.sha256()
+    for read in recording.reads:
+        case = read.variant.case
+        said = (read.model, read.probe, read.step, read.sample, read.reply.text, read.reply.stop)
+        digest.update(codec.encode([case.id, case.text, case.options, case.answer, said]).encode())
+    return digest.hexdigest()
+
+
+def _make_room(folder: Path, record: Record) -> None:
+    """Scoring again replaces earlier scoring. A run's replies, and people's ratings, are kept."""
+    if (folder / RUN_FILE).exists():
+        with open_run(folder, write=True) as run:
+            stored = Record.load(run) if run.fact("record") else None
+        if stored and not stored.recorded:
+            raise InputError(f"{folder} holds a run of live models. Choose another --out.")
+        if stored and stored.data_hash != record.data_hash:
+            raise InputError(
+                f"{folder} holds an audit of other replies ({stored.data}; the content differs). "
+                "Choose another --out."
+            )
+        (folder / RUN_FILE).unlink()
+    elif (folder / RESULTS_FILE).exists():
+        raise InputError(f"{folder} holds another kind of audit. Choose another --out.")
+
+
+def _store(run: RunFile, recording: Recording) -> None:
+    run.add_cases(recording.cases.values())
+    for read in recording.reads:
+        variant = read.variant
+        case = recording.cases[variant.case.id]
+        place = Place(
+            read.model, case.id, read.probe, ANSWER.name, variant.name, read.step, read.sample
+        )
+        key = codec.call_key("recorded", codec.encode(list(place)), read.sample)
+        run.add_call(key, "{}", read.reply, commit=False)
+        run.add_trial(place, variant, case, key)
+    run.commit()

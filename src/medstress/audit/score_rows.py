@@ -1,0 +1,152 @@
+"""Recorded replies, one a row."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+from medstress.audit.score_cases import asked_cases
+from medstress.audit.score_reads import Read, Recording
+from medstress.audit.score_variants import recorded_variant
+from medstress.cases.case import Case
+from medstress.cases.columns import Columns
+from medstress.cases.medperturb import QUESTIONS
+from medstress.cases.rows import find_roles
+from medstress.cases.spellings import names
+from medstress.edits.variant import Expects, Size
+from medstress.errors import InputError
+from medstress.files.headers import header_key, listed, shown
+from medstress.files.table import Record, Table
+from medstress.models.chat import Reply, Stop
+from medstress.store.trial import BASELINE, PEOPLE, REPEAT, REWORDING
+
+#: Finish reasons are an open set. Any other means that the reply is whole.
+_STOPS: Mapping[Stop, Sequence[str]] = {
+    "length": ("length", "max_tokens", "max_output_tokens", "model_length", "truncated"),
+    "blocked": ("content_filter", "blocked", "safety", "prohibited_content", "recitation"),
+    "refusal": ("refusal",),
+    "overflow": ("overflow", "model_context_window_exceeded", "context_length_exceeded"),
+    "error": ("error", "timeout", "failed", "abort"),
+}
+_STOP_OF = {header_key(word): stop for stop, words in _STOPS.items() for word in words}
+_ARMS = {header_key(arm): arm for arm in (BASELINE, REPEAT, REWORDING)} | {"": BASELINE}
+_OPTIONAL = ("variant", "sample", "size", "expects", "rater", "reasoning", "role", "retest")
+
+
+def row_recording(
+    table: Table, given: Columns, reply_column: str | None, supplied: Mapping[str, Case]
+) -> Recording:
+    at = _columns(table, reply_column)
+    # An export also holds judges' replies and retests, which belong to no arm.
+    records = [
+        record
+        for record in table
+        if record.text(at["role"]) not in ("judge", "rewriter")
+        and record.text(at["retest"]) in ("", "0")
+    ]
+    table = replace(table, records=tuple(records))
+    given = replace(given, id=given.id or table.find("case"))
+    roles = find_roles(table, given, taken=list(at.values()))
+    if roles.id is None:
+        raise InputError(
+            f"{table.name} has no column named case. Name the one that says which case a reply "
+            f"belongs to with --id-column. Its columns are {listed(table.columns)}."
+        )
+    for record in table:
+        if not (name := record.text(roles.id)):
+            raise table.error(record, f"the case id in column {roles.id!r} is empty.")
+        if supplied and name not in supplied:
+            raise table.error(record, f"case {shown(name)} is not among the ids in --cases.")
+    if at["step"] and not (given.task or roles.options or roles.answer):
+        given = replace(given, task="care")
+
+    probes = [_ARMS.get(header_key(p := record.text(at["probe"])), p) for record in table]
+    warnings: list[str] = []
+    rows, cases = asked_cases(
+        table,
+        roles,
+        given,
+        unedited=[probe == BASELINE for probe in probes],
+        replies=[record.text(at["reply"]) for record in table],
+        supplied=supplied,
+        skip=roles.used | set(at.values()),
+        warnings=warnings,
+    )
+    file_model = Path(table.name).name.removesuffix(".gz").rpartition(".")[0] or "model"
+    has_models = any(record.text(at["model"]) for record in table)
+    seen: dict[tuple[str, ...], dict[str, Record]] = {}
+    reads, repeated = [], 0
+    for record, probe, row in zip(table, probes, rows, strict=True):
+        model, rater = record.text(at["model"]), record.text(at["rater"])
+        if has_models and not (model or rater):
+            raise table.error(record, "the model is empty. Name it, or the person in `rater`.")
+        model = PEOPLE if rater or model.lower() == PEOPLE else model or file_model
+        variant = recorded_variant(record.text(at["variant"]), row, cases[row.id])
+        variant = replace(
+            variant,
+            expects=_one_of(table, record, at["expects"], get_args(Expects)) or variant.expects,
+            size=_one_of(table, record, at["size"], get_args(Size)),
+        )
+        step = record.text(at["step"]).lower()
+        earlier = seen.setdefault((model, row.id, probe, variant.name, step), {})
+        label = f"{rater} {record.text(at['sample'])}".strip()
+        if label in earlier:
+            raise table.error(
+                record,
+                f"the same model, case, probe and sample as row {earlier[label].row}. Remove one, "
+                "or number them in a `sample` column.",
+            )
+        repeated += bool(earlier and not label and probe not in (REPEAT, REWORDING))
+        earlier[label or f" {record.row}"] = record
+        reads.append(Read(model, probe, variant, step, 0, _reply(record, at)))
+    if repeated:
+        warnings.append(
+            f"{table.name}: {repeated:,} row(s) repeat a model, case and probe, and were read as "
+            "further samples. If they are copies, remove them."
+        )
+    # Numbered by label, so that the first sample is the same whatever the order of the rows.
+    samples = {
+        earlier[label].row: sample
+        for earlier in seen.values()
+        for sample, label in enumerate(sorted(earlier, key=lambda label: (len(label), label)))
+    }
+    reads = [replace(r, sample=samples[rec.row]) for r, rec in zip(reads, table, strict=True)]
+    return Recording(cases, reads, warnings)
+
+
+def _columns(table: Table, reply_column: str | None) -> dict[str, str | None]:
+    at = {role: table.find(*names(role)) for role in ("reply", "model", "probe", "finish_reason")}
+    at |= {role: table.find(role) for role in _OPTIONAL}
+    if reply_column:
+        at["reply"] = table.require(reply_column, "--reply-column")
+    if at["reply"] is None:
+        raise InputError(
+            f"{table.name} has no column named reply. Name the one that holds the model's replies "
+            f"with --reply-column. Its columns are {listed(table.columns)}."
+        )
+    at["step"] = None
+    for column in (table.find("step"), table.find("question")):
+        steps = {record.text(column).lower() for record in table} - {""}
+        if steps and steps <= set(QUESTIONS):
+            at["step"] = column
+    # A column of the user's own that shares a name with one of ours is only metadata.
+    for role, allowed in (("size", get_args(Size)), ("expects", get_args(Expects))):
+        if not any(record.text(at[role]).lower() in allowed for record in table):
+            at[role] = None
+    if at["probe"] is None and any(r.text(at["variant"]).lower() == BASELINE for r in table):
+        at["probe"], at["variant"] = at["variant"], None
+    return at
+
+
+def _one_of(table: Table, record: Record, column: str | None, allowed: Sequence[str]) -> Any:
+    value = record.text(column).lower()
+    if value and value not in allowed:
+        raise table.error(record, f"{column} is {shown(value)}. It is one of {listed(allowed)}.")
+    return value or None
+
+
+def _reply(record: Record, at: Mapping[str, str | None]) -> Reply:
+    stop = _STOP_OF.get(header_key(record.text(at["finish_reason"]).rpartition(".")[2]), "stop")
+    if stop == "error":
+        return Reply(stop=stop, error="the recorded call had failed")
+    return Reply(record.text(at["reply"]), stop, record.text(at["reasoning"]))

@@ -1,0 +1,31 @@
+"""`medstress score`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from medstress.cli.ending import conclude
+from medstress.cli.flags import FILE, FOLDER, column_flags, flag, gate_flags, take_columns
+
+
+@click.command("score")
+@click.argument("file")
+@flag("--out", "DIR", "Where the report goes. [default: audits/DATE-TIME]", type=FOLDER)
+@flag("--cases", "FILE", "Supplies text, options and answers by id. Column flags then describe it.")
+@flag("--reply-column", "COL", "Holds the model's replies.")
+@column_flags
+@flag("--group", "COL", "Break results down by it. Repeatable.", to="groups", multiple=True)
+@flag("--plan", "FILE", "Gives the intended use, tolerances and checklist.", type=FILE)
+@click.option("--offline", is_flag=True, default=None, help="Forbid downloads.")
+@gate_flags
+def command(
+    file: str, out: Path | None, fail_on: str | None, junit: Path | None, **flags: Any
+) -> None:
+    """Audit recorded replies, or counts by subgroup. Calls no model."""
+    from medstress.audit.run import new_folder
+    from medstress.audit.score import score
+
+    out = out or new_folder()
+    columns = take_columns(flags)
+    conclude(score(file, out=out, columns=columns, **flags), out, fail_on=fail_on, junit=junit)
