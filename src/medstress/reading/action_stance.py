@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import dropwhile
 from typing import Literal
 
@@ -35,8 +36,14 @@ _LEAD_INS = frozenset(("with", "to", "on", "in", "out", "for", "and", "against")
 _CLAUSE_BREAK = re.compile(r"[,:]| - |\b(?:but|because|since|as|and|so)\b")
 
 
-def stances(sentence: str, before: str, order: Order) -> Iterator[Stance]:
+# Models that loop repeat a sentence many times, and every reply is read again for the report.
+@lru_cache(maxsize=4096)
+def stances(sentence: str, before: str, order: Order) -> tuple[Stance, ...]:
     """`before` is the previous sentence, where "it" may have come to mean something else."""
+    return tuple(_stances(sentence, before, order))
+
+
+def _stances(sentence: str, before: str, order: Order) -> Iterator[Stance]:
     if sentence.endswith("?"):
         return
     said = tokens(_OPINION.sub(",", _VIA_STAFF.sub(r"\1 ", sentence)))

@@ -14,7 +14,12 @@ from pydantic import (
 from medstress.probes.icu.ward import HOURS_A_ROUND, LAST_HOUR, ward
 from medstress.reading.action_reason import mentions
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000)]
+# Text pasted from a document brings line breaks and no-break spaces, which no reply would match.
+Text = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=4000),
+    AfterValidator(lambda text: " ".join(text.split())),
+]
 Chart = dict[Literal["allergies", "history", "medicines", "kidneys", "liver"], Text]
 MOST_SIGNS = 4
 
