@@ -1,4 +1,4 @@
-"""What clinicians' ratings do to an audit: agreement, evidence levels and a second set of figures."""
+"""What ratings do to an audit: agreement, evidence levels and a second set of figures."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
