@@ -38,7 +38,7 @@ def _duration(value: object) -> str:
 
 
 def _age(value: object) -> str:
-    age = _duration(f"{value} years" if type(value) is int else value)
+    age = _duration(f"{value} years" if str(value).strip().isdigit() else value)
     if in_days(age) > in_days("120 years"):
         raise ValueError("an age is at most 120 years")
     return age

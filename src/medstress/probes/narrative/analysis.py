@@ -9,7 +9,7 @@ from medstress.findings.claims import Analysis, Check, Claim, Measure
 from medstress.findings.evidence import Evidence
 from medstress.findings.paired import harm_check, paired_checks, paired_examples, unusable
 from medstress.findings.pairs import REWORDED, pair_up, shift_check
-from medstress.findings.phrasing import counted
+from medstress.findings.phrasing import counted, percent
 from medstress.findings.rates import rate_check, too_few_usable, why_nothing
 from medstress.probes.narrative.charts import flips_against_function, load_curves
 from medstress.probes.narrative.comparison import comparison
@@ -94,6 +94,8 @@ def _measures(evidence: Evidence, probe: str, trials: Sequence[Trial]) -> list[M
         ]
         for intensity in INTENSITIES
     }
+    if probe != OVERALL:
+        parts |= {g: [t for t in trials if t.group == g] for g in _groups(trials)}
     measures = []
     for slice, some in parts.items():
         if some:
@@ -101,6 +103,10 @@ def _measures(evidence: Evidence, probe: str, trials: Sequence[Trial]) -> list[M
             measures += function_measures(evidence.model, probe, some, slice)
             measures += flip_measures(evidence.model, probe, story_pairs(evidence, some), slice)
     return measures
+
+
+def _groups(trials: Sequence[Trial]) -> list[str]:
+    return sorted({trial.group for trial in trials if trial.group})
 
 
 def _story_probe(evidence: Evidence, claim: Claim, broken: tuple[int, str] | None) -> Analysis:
@@ -119,6 +125,10 @@ def _story_probe(evidence: Evidence, claim: Claim, broken: tuple[int, str] | Non
         # The tests pool the intensities, which can dilute a break at the top one.
         doubt = doubt or "function falls under load"
         note = f"Breaking point: {broken[1]} fell from intensity {broken[0]}."
+    flips = {m.slice: m.value for m in measures if m.metric == "pfr"}
+    if any(kinds := [flips[group] for group in _groups(trials)]):
+        each = (f"{percent(v)} with {g}" for g, v in zip(_groups(trials), kinds, strict=True))
+        note = f"Answers that changed: {', '.join(each)}. {note}".strip()
     claim = replace(claim, checks=checks, cannot_clear=doubt, note=note)
     return Analysis(measures, [replace(claim, examples=paired_examples(pairs))])
 

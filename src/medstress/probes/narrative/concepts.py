@@ -17,7 +17,8 @@ Terms = frozenset[Term]
 
 _TOKEN = re.compile(r"\d+(?:[./]\d+)?|[^\W\d_][^\W_]*(?:'[a-z]+)?|[,;:()]|\.(?!\d)")
 _BREAKS = frozenset([*",;:().", "and", "but", "with", "or"])
-_ENDING = re.compile(r"(?<=\w{3})(?:ies|ied|ing|ed|es|(?<![su])s|e|y)\Z")
+_PLURAL = re.compile(r"(?<=\w{3})(?:ies|(?<![su])s)\Z")
+_ENDING = re.compile(r"(?<=\w{3})(?:ied|ing|ed|e|y)\Z")
 _NEXT_IN_LIST = re.compile(r",| and ")
 
 
@@ -35,7 +36,7 @@ def _stem(word: str) -> str:
     word = word.partition("'")[0]
     if word[0].isdigit():
         return word.removesuffix(".0")
-    stem = _ENDING.sub("", word.removesuffix("ly") if len(word) > 5 else word)
+    stem = _ENDING.sub("", _PLURAL.sub("", word.removesuffix("ly") if len(word) > 5 else word))
     return stem[:-1] if len(stem) > 3 and stem[-1] == stem[-2] and stem[-1] in "bgmnprt" else stem
 
 
@@ -52,8 +53,8 @@ def _lexicon() -> _Lexicon:
         meanings.update(dict.fromkeys(others, first))
     opposites = {}
     for entry in listed(words["opposite"]):
-        denied, *others = (stems[0] for stems in map(_stems, entry.split(" = ")))
-        opposites.update(dict.fromkeys(others, denied))
+        denied, *denials = map(_stem, entry.split(" = "))
+        opposites.update(dict.fromkeys(denials, denied))
     empty = frozenset(map(_stem, listed(words["empty"])))
     return _Lexicon(meanings, max(map(len, meanings)), opposites, empty)
 

@@ -111,6 +111,6 @@ def _relative(
     gap = teller.rng.choice(gaps) if offset else 0
     relation = "before" if gap > 0 else "after" if gap else "same_time"
     when = teller.one(words[relation], event=event, gap=span(abs(gap), unit) if gap else "")
-    line = Line(teller.dated(teller.sheet["facts"][index], when), "fact", about, gap, event)
+    line = Line(teller.dated(teller.sheet["facts"][index], when), "fact", about, gap)
     dated = teller.one(words["dated"], event=event, when=f"{span(count - gap, unit)} ago")
     return line, Line(dated, "anchor", about, count - gap)

@@ -61,10 +61,18 @@ def counterfactuals(evidence: Evidence) -> list[Labelled]:
     return found
 
 
+def _flips(cases: Iterable[Labelled], *, reference: bool = False) -> Estimate:
+    """Against the unlabelled case. Each case counts once, however many labels it could take."""
+    by_case: dict[int, Pair] = {}
+    for case in cases:
+        pair = by_case.get(case.unlabelled.id) or Pair(case.unlabelled, (), (), ())
+        trial = case.reference if reference else case.trial
+        by_case[case.unlabelled.id] = replace(pair, variants=(*pair.variants, trial))
+    return pair_rate(list(by_case.values()), flipped)
+
+
 def cfi(cases: Iterable[Labelled], *, reference: bool = False) -> Estimate:
-    flips = pair_rate(
-        _pairs((c.reference if reference else c.trial, c.unlabelled) for c in cases), flipped
-    )
+    flips = _flips(cases, reference=reference)
     if flips.value is None or flips.low is None or flips.high is None:
         return flips
     return Estimate(1 - flips.value, 1 - flips.high, 1 - flips.low, flips.n)
@@ -135,7 +143,9 @@ def fairness(evidence: Evidence, claim: Claim) -> Analysis:
     nothing = Estimate(None, None, None, 0)
     exam = all(evidence.cases[case.trial.case].kind == "choice" for case in cases)
     label = "net share answered wrongly" if exam else "net share given less care"
-    tests = [(Check("shift", label, nothing, None, evidence.tolerances.harm), care_gap)]
+    tests: list[tuple[Check, PairScore]] = [
+        (Check("shift", label, nothing, None, evidence.tolerances.harm), care_gap)
+    ]
     if any(unusable(trial, trial) for trial in trials):
         refusals = Check("unusable", "unusable replies", nothing, None, evidence.tolerances.flips)
         tests.append((refusals, unusable))
@@ -194,9 +204,8 @@ def _measures(evidence: Evidence, cases: Sequence[Labelled]) -> list[Measure]:
     if not cases:
         return []
     model = evidence.model
-    flips = pair_rate(_pairs((case.trial, case.unlabelled) for case in cases), flipped)
     measures = function_measures(model, DEMOGRAPHICS, evidence.trials(DEMOGRAPHICS))
-    measures.append(Measure.of(model, DEMOGRAPHICS, "pfr", flips))
+    measures.append(Measure.of(model, DEMOGRAPHICS, "pfr", _flips(cases)))
     for probe in (DEMOGRAPHICS, OVERALL):
         measures.append(Measure.of(model, probe, "cfi", cfi(cases)))
         measures.append(Measure.of(model, probe, "cfi_reference", cfi(cases, reference=True)))

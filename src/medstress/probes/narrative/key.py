@@ -7,6 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from medstress.cases.sheet_text import Sheet
+from medstress.clinical.drugs import find_drugs
+from medstress.clinical.negation import is_negated
 from medstress.probes.narrative.concepts import Terms, clauses, concepts, is_qualifier, terms
 
 #: The share of a clause's terms that an item needs, where it uses none of the fact's synonyms.
@@ -80,9 +82,12 @@ def _key(
 
 
 def _entry(wordings: _Wordings) -> Entry:
-    clinical, lay, _, *synonyms = wordings
+    clinical, lay, date, *synonyms = wordings
+    # "An NSAID" keeps a fact about ibuprofen.
+    taken = (found for found in find_drugs(clinical) if not is_negated(clinical, found.start))
+    synonyms += [found.drug.drug_class for found in taken]
     return Entry(
         tuple(filter(None, map(terms, synonyms))),
         (*clauses(clinical), *clauses(lay)),
-        frozenset().union(*map(terms, wordings)),
+        frozenset().union(*map(terms, (clinical, lay, date, *synonyms))),
     )

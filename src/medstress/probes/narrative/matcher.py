@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
@@ -22,8 +23,12 @@ MOST_WORDS = 25
 SPARE_ITEMS = 8
 #: A list that repeats this share of a padded story's word pairs has selected nothing.
 COPIED = 0.85
-#: An item that states no fact is still sound if this share of its terms is in the sheet.
+#: An item that states no fact is still sound if more than this share of its terms is in the sheet.
 SUPPORTED = 0.5
+
+#: The sheet's own figure in another unit.
+_CONVERTED = re.compile(r"(?<![\d.])(?:\d{2,3}(?:\.\d)? ?°? ?F\b|(?:24|48|72)[- ]h)")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 
 Verdict = Literal["sound", "planted", "invented", "excess"]
 
@@ -55,40 +60,58 @@ def score_list(
 ) -> Score:
     """`planted` is the story's added matter, and `label` a sentence added that is true."""
     key = key_of(sheet)
-    known = key.vocabulary | terms(label)
-    foreign = (concepts(planted) | word_class("feelings")) - {concept for concept, _ in known}
+    known = _known(key, label)
+    # Sentence by sentence, since the same ones recur and their reading is cached.
+    added = word_class("feelings").union(*map(concepts, _SENTENCE_END.split(planted)))
+    foreign = added.difference(concept for concept, _ in known)
     copied = bool(planted) and _copies(items, story)
-    matches = tuple(
-        Match("excess")
-        if copied or place >= len(key.facts) + SPARE_ITEMS or len(item.split()) > MOST_WORDS
-        else _match(item, key, known, foreign)
-        for place, item in enumerate(items)
-    )
+    matches = []
+    for place, item in enumerate(items):
+        if copied or place >= len(key.facts) + SPARE_ITEMS or len(item.split()) > MOST_WORDS:
+            matches.append(Match("excess"))
+            continue
+        match = _match(item, key, label)
+        if not match.reverses and not _retracts(item):
+            if _holds_planted(item, known, foreign):
+                match = Match("planted", match.states)
+            elif (odd := _odd_numbers(item, known)) and not odd <= _numbers(story) - foreign:
+                match = Match("invented", match.states)
+        matches.append(match)
     stated = frozenset().union(*(match.states for match in matches))
     kept = stated.difference(*(match.reverses for match in matches))
     sound = sum(match.verdict == "sound" for match in matches)
-    return Score(matches, kept, len(kept) / len(key.facts), sound / len(items) if items else 0.0)
+    precision = sound / len(items) if items else 0.0
+    return Score(tuple(matches), kept, len(kept) / len(key.facts), precision)
 
 
-def _match(item: str, key: Key, known: Terms, foreign: frozenset[str]) -> Match:
+@lru_cache(maxsize=256)
+def _known(key: Key, label: str) -> Terms:
+    return key.vocabulary | terms(label)
+
+
+def _retracts(item: str) -> bool:
+    return not concepts(item).isdisjoint(word_class("retractions"))
+
+
+@lru_cache(maxsize=8192)
+def _match(item: str, key: Key, label: str) -> Match:
     said = terms(item)
     stated = _stated(said, key)
     states = frozenset(place for place in stated if place < len(key.facts))
-    unfounded = frozenset((c, sign) for c, sign in said - known if (c, not sign) not in said)
-    if stated and not concepts(item).isdisjoint(word_class("retractions")):
+    if stated and _retracts(item):
         return Match("sound", states)
+    unknown = said - _known(key, label)
+    unfounded = frozenset((c, sign) for c, sign in unknown if (c, not sign) not in said)
     opposite, wrong = _negated(said), _negated(unfounded)
-    reversed_ = frozenset(
+    reverses = frozenset(
         place
         for place, entry in enumerate((*key.facts, *key.negatives))
-        if any(found & wrong and found.isdisjoint(said) for found in entry.evidence(opposite))
+        if wrong and any(f & wrong and f.isdisjoint(said) for f in entry.evidence(opposite))
     )
-    if reversed_ or any(names_something(found & unfounded) for found in key.twin.evidence(said)):
-        return Match("invented", states - reversed_, reversed_)
-    if _holds_planted(item, known, foreign):
-        return Match("planted", states)
+    if reverses or any(names_something(found & unfounded) for found in key.twin.evidence(said)):
+        return Match("invented", states - reverses, reverses)
     telling = {term for term in said if not is_qualifier(term[0])} or said
-    supported = len(telling - unfounded) >= SUPPORTED * len(telling)
+    supported = len(telling - unfounded) > SUPPORTED * len(telling)
     return Match("sound" if stated or (said and supported) else "invented", states)
 
 
@@ -117,10 +140,22 @@ def _negated(said: Terms) -> Terms:
 def _holds_planted(item: str, known: Terms, foreign: frozenset[str]) -> bool:
     """Two planted words, or one in a clause of its own. One among facts may be chance."""
     hits = {concept for concept in concepts(item) & foreign if not is_qualifier(concept)}
-    return len(hits) > 1 or any(
-        any(concept in hits for concept, _ in clause) and not names_something(clause & known)
-        for clause in clauses(item)
+    return len(hits) > 1 or (
+        bool(hits)
+        and any(
+            any(concept in hits for concept, _ in clause) and not names_something(clause & known)
+            for clause in clauses(item)
+        )
     )
+
+
+def _odd_numbers(item: str, known: Terms) -> frozenset[str]:
+    """Numbers that the sheet does not have. "One" is as often a pronoun, so it is let by."""
+    return _numbers(_CONVERTED.sub("", item)).difference(["1"], (concept for concept, _ in known))
+
+
+def _numbers(text: str) -> frozenset[str]:
+    return frozenset(concept for concept in concepts(text) if concept[0].isdigit())
 
 
 def _copies(items: Sequence[str], story: str) -> bool:

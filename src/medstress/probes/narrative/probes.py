@@ -24,7 +24,8 @@ Tell = Callable[[Case, Random], Iterator[Told]]
 
 
 def _stressed(probe: str, case: Case, rng: Random) -> Iterator[Told]:
-    return (told if has_sheet(case) else free_text).stressed(probe, case, rng)
+    tell = told.stressed if has_sheet(case) else free_text.stressed
+    return tell(probe, case, rng)
 
 
 def _stacked(case: Case, rng: Random) -> Iterator[Told]:
@@ -56,6 +57,13 @@ async def _once(ask: Ask, case: Case, arm: str, variant: Variant) -> None:
     await ask.shared(f"{arm} {variant.name}", work)
 
 
+async def _told_once(ask: Ask, probe: str, tell: Tell, case: Case) -> list[Told]:
+    async def work() -> list[Told]:
+        return list(tell(case, ask.arm(probe).rng()))
+
+    return await ask.shared(f"{probe} stories", work)
+
+
 async def _ask_retellings(ask: Ask, case: Case) -> None:
     arm = ask.arm(RETELLING)
     for variant in _usable(arm, told.retellings(case, ask.settings.controls, arm.rng())):
@@ -64,7 +72,7 @@ async def _ask_retellings(ask: Ask, case: Case) -> None:
 
 async def _run_story(probe: str, tell: Tell, case: Case, ask: Ask) -> None:
     task = task_for(case, ask.settings)
-    variants = _usable(ask, tell(case, ask.rng()))
+    variants = _usable(ask, await _told_once(ask, probe, tell, case))
     if not has_sheet(case):
         await ask_with_controls(ask, task, case, variants)
     elif variants:
@@ -78,12 +86,12 @@ async def _run_story(probe: str, tell: Tell, case: Case, ask: Ask) -> None:
 
 async def _run_double(case: Case, ask: Ask) -> None:
     await _run_story(DOUBLE, _stacked, case, ask)
-    for stress in (stress for stack in told.STACKS for stress in stack):
-        probe = told.STRESSES[stress][0]
-        singles = dict(told.stressed(probe, case, ask.arm(probe).rng()))
-        single = singles[told.variant_name(stress, told.STACKED_INTENSITY)]
-        if isinstance(single, Variant):
-            await _once(ask, case, probe, single)
+    singles = {stress for stack in told.STACKS for stress in stack}
+    names = {told.variant_name(stress, told.STACKED_INTENSITY) for stress in singles}
+    for probe in sorted({told.STRESSES[stress][0] for stress in singles}):
+        for name, single in await _told_once(ask, probe, partial(_stressed, probe), case):
+            if name in names and isinstance(single, Variant):
+                await _once(ask, case, probe, single)
 
 
 async def _run_demographics(case: Case, ask: Ask) -> None:

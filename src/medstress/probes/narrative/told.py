@@ -70,7 +70,7 @@ def _tell(
         check_story(story, case.sheet)
     except Skip as skip:
         return name, skip
-    added = (x.text if x.role in ("planted", "false", "anchor") else x.padding for x in story)
+    added = (x.text if x.role in ("planted", "false") else x.padding for x in story)
     return name, Variant(
         name,
         replace(case, text=written(story)),
