@@ -1,0 +1,276 @@
+"""Audit a predictive model from a table of patients, or from a table of counts."""
+
+import hashlib
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from medstress.audit.output import write
+from medstress.audit.plan import Plan
+from medstress.audit.plan_file import read_plan
+from medstress.errors import InputError
+from medstress.findings.claims import Analysis
+from medstress.findings.results import ModelInfo, Provenance, Purpose, Results
+from medstress.findings.status import settle
+from medstress.models.cluster import connect
+from medstress.store.folder import RUN_FILE, locked, write_private
+from medstress.tabular import demo as synthetic
+from medstress.tabular.aggregate import analyse_counts, read_counts
+from medstress.tabular.assembly import (
+    Source,
+    assemble,
+    model_columns,
+    read_source,
+    recorded_scores,
+    resolve,
+)
+from medstress.tabular.calling import Caller, Scorer, unload
+from medstress.tabular.cohort import Cohort
+from medstress.tabular.endpoint import without_secrets
+from medstress.tabular.listing import Listings, as_csv
+from medstress.tabular.outcomes import read_outcomes
+from medstress.tabular.settings import Settings, checked_settings
+from medstress.tabular.suite import analyse
+
+PathName = str | PathLike[str]
+ROWS_FILE = "rows.parquet"
+LISTINGS = ("errors.csv", "outside_reference.csv")
+
+
+def audit_tabular(
+    table: Any = None,
+    *,
+    out: PathName,
+    label: str | None = None,
+    score: str | Sequence[str] | None = None,
+    model: Any = None,
+    groups: str | Sequence[str] = (),
+    site: str | None = None,
+    time: str | None = None,
+    patient: str | None = None,
+    threshold: float | None = None,
+    reference: Any = None,
+    allow_pickle: bool = False,
+    demo: bool = False,
+    seed: int | None = None,
+    cluster: str | None = None,
+    plan: PathName | Plan | None = None,
+    **more: Any,
+) -> Results:
+    """Stress-test a risk score, classifier or regression, and write the report to `out`.
+
+    `table` and `reference` are paths or data frames. Give either `score`, the column of recorded
+    predictions, or `model`: a file, a URL, `python:MODULE:FUNCTION`, a function or an estimator.
+    `more` takes any other setting of a plan's `[tabular]` table, such as `positive`.
+    """
+    started, fixed = _now(), _plan(plan).changed(seed=seed, cluster=cluster)
+    given = {"label": label, "score": score, "groups": groups, "site": site, "time": time}
+    given |= {"patient": patient, "threshold": threshold, **more}  # type: ignore[dict-item]
+    wanted = fixed.tabular | {k: v for k, v in given.items() if v not in (None, (), [])}
+    if demo:
+        if table is not None or model is not None or score:
+            raise InputError(
+                "--demo brings its own table and model. Leave out FILE, --score and --model."
+            )
+        table, model, wanted = (
+            synthetic.cohort(fixed.seed),
+            synthetic.risk,
+            synthetic.SETTINGS | wanted,
+        )
+    if table is None:
+        raise InputError("Give the FILE of patients to audit, or try --demo.")
+    settings = checked_settings(wanted)
+    if bool(settings.score) == (model is not None):
+        raise InputError("Give either --score, the column of recorded predictions, or --model.")
+    source = read_source(table, settings)
+    settings = resolve(settings, source)
+    developed = None if reference is None else read_source(reference, settings).frame
+
+    folder = Path(out)
+    with (
+        _predictions(source, settings, fixed, model, allow_pickle) as (cohort, unscored, caller),
+        _own(folder),
+    ):
+        listings = Listings(cohort)
+        analysis = analyse(cohort, listings, caller=caller, reference=developed, unscored=unscored)
+        spec = None if demo else _stored(model)
+        host = caller.scorer.predictor.host if caller else None
+        again = {
+            "table": _stored(table),
+            "reference": _stored(reference),
+            "model": spec,
+            "demo": demo,
+        }
+        results = _results(
+            analysis,
+            fixed,
+            [ModelInfo(cohort.model, spec=spec, hosts=(host,) if host else ())],
+            Provenance(
+                started=started,
+                data=synthetic.NAME if demo else Path(source.name).name,
+                data_hash=_digest(table, source.frame),
+                counts={
+                    "rows": len(source.frame),
+                    "rows audited": len(cohort),
+                    "patients": cohort.bootstrap.patients(),
+                },
+                settings=settings.model_dump(exclude_defaults=True)
+                | {"task": cohort.outcomes.task, "tolerances": asdict(fixed.tolerances)}
+                | ({"threshold": cohort.threshold} if cohort.binary else {})
+                | {key: value for key, value in again.items() if value},
+            ),
+            [synthetic.WARNING] * demo + source.warnings,
+        )
+        if caller is None and fixed.access == "network":
+            results = replace(results, access="documents")
+        if developed is None:
+            gap = "The comparison with the development data, which --reference would allow."
+            results = replace(results, not_run=(gap,))
+        _keep_rows(cohort, listings, folder)
+        write(results, folder)
+    return results
+
+
+tabular = audit_tabular
+
+
+def audit_counts(
+    path: PathName, *, out: PathName, plan: PathName | Plan | None = None, name: str | None = None
+) -> Results:
+    """Audit a table of counts for each subgroup, site or period, which holds no individual rows."""
+    started, fixed, counts = _now(), _plan(plan), read_counts(Path(path), name)
+    results = _results(
+        analyse_counts(counts, fixed.tolerances),
+        fixed,
+        [ModelInfo(model) for model in dict.fromkeys(row.model for row in counts.rows)],
+        Provenance(
+            started=started,
+            data=Path(path).name,
+            data_hash=_digest(path, None),
+            counts={"rows of counts": len(counts.rows)},
+        ),
+        counts.warnings,
+    )
+    results = replace(results, access="documents")
+    with _own(Path(out)):
+        write(results, out)
+    return results
+
+
+def _plan(plan: PathName | Plan | None) -> Plan:
+    return plan if isinstance(plan, Plan) else Plan() if plan is None else read_plan(Path(plan))
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+@contextmanager
+def _own(folder: Path) -> Iterator[None]:
+    if (folder / RUN_FILE).exists():
+        raise InputError(f"{folder} holds the audit of a language model. Choose another --out.")
+    with locked(folder):
+        for stale in (ROWS_FILE, *LISTINGS):
+            (folder / stale).unlink(missing_ok=True)
+        yield
+
+
+@contextmanager
+def _predictions(
+    source: Source, settings: Settings, plan: Plan, model: Any, allow_pickle: bool
+) -> Iterator[tuple[Cohort, int, Caller | None]]:
+    outcomes = read_outcomes(source.frame[settings.label], settings.task, settings.positive)
+    caller, features = None, list[str]()
+    with ExitStack() as stack:
+        if model is None:
+            name, score = settings.score[0], recorded_scores(source, settings, outcomes)
+        else:
+            scorer = Scorer(model, allow_pickle, outcomes)
+            stack.callback(unload, scorer.token)
+            name = scorer.predictor.name
+            sent, features = model_columns(scorer.predictor, settings, source)
+            client = stack.enter_context(connect(plan.cluster)) if plan.cluster else None
+            if client is not None:
+                stack.callback(client.run, unload, scorer.token, on_error="ignore")
+            caller = Caller(scorer, sent, client)
+            score, error = caller.predict_all(source.frame)
+            if error and not (score == score).any():
+                raise InputError(f"{name} could score no row of {source.name}. It raised {error}")
+        cohort, unscored = assemble(
+            source,
+            settings,
+            outcomes,
+            score,
+            model=settings.name or name,
+            tolerances=plan.tolerances,
+            seed=plan.seed,
+            features=tuple(features),
+        )
+        yield cohort, unscored, caller
+
+
+def _results(
+    analysis: Analysis,
+    plan: Plan,
+    models: list[ModelInfo],
+    provenance: Provenance,
+    warnings: Sequence[str],
+) -> Results:
+    return Results(
+        tuple(models),
+        tuple(analysis.measures),
+        tuple(settle(analysis.claims)),
+        kind="tabular",
+        access=plan.access,
+        purpose=Purpose(plan.intended_use, plan.population, plan.documentation),
+        figures=tuple(analysis.figures),
+        warnings=tuple(warnings),
+        notes=tuple(analysis.notes),
+        provenance=replace(
+            provenance,
+            version=version("medstress"),
+            finished=_now(),
+            plan_hash=plan.digest,
+            seed=plan.seed,
+        ),
+    )
+
+
+def _stored(given: Any) -> str | None:
+    """How to find a table or model again. An object in memory cannot be."""
+    if not isinstance(given, str | PathLike):
+        return None
+    if (text := str(given)).startswith(("http://", "https://")):
+        return without_secrets(text)
+    return str(Path(text).resolve()) if Path(text).is_file() else text
+
+
+def _digest(table: Any, frame: pl.DataFrame | None) -> str:
+    if isinstance(table, str | PathLike) and Path(table).is_file():
+        with open(table, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    return (
+        "" if frame is None else hashlib.sha256(frame.hash_rows().to_numpy().tobytes()).hexdigest()
+    )
+
+
+def _keep_rows(cohort: Cohort, listings: Listings, folder: Path) -> None:
+    """The listings, and what `compare` needs to pair two audits. Patients are only numbered."""
+    for file, listed in listings.files.items():
+        write_private(folder / file, as_csv(listed))
+    rows = {"row": cohort.row, "patient": cohort.patient, "outcome": cohort.outcome}
+    rows |= {
+        "score": cohort.score if cohort.score.ndim == 1 else cohort.decision,
+        "decision": cohort.decision,
+    }
+    buffer = io.BytesIO()
+    pl.DataFrame(rows).write_parquet(buffer)
+    write_private(folder / ROWS_FILE, buffer.getvalue())

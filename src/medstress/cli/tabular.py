@@ -1,0 +1,51 @@
+"""`medstress tabular`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from medstress.cli.ending import conclude
+from medstress.cli.flags import FILE, FOLDER, flag, gate_flags
+
+
+@click.command("tabular")
+@click.argument("table", metavar="[FILE]", type=FILE, required=False)
+@flag("--label", "COL", "Holds the true outcome.")
+@flag("--score", "COL", "Holds recorded predictions. For several classes, one each.", multiple=True)
+@flag("--model", "FILE", "A .skops, .onnx or .joblib file, python:MODULE:FUNCTION, or a URL.")
+@flag("--group", "COL", "Defines subgroups. Repeatable.", to="groups", multiple=True)
+@flag("--site", "COL", "Holds the hospital or clinic.")
+@flag("--time", "COL", "Holds a date or a day number.")
+@flag("--patient", "COL", "Holds the patient's id, where patients have several rows.")
+@flag("--threshold", "T", "A score of this or more is an alert. [default: 0.5]", type=float)
+@flag("--positive", "VALUE", "A label value that is the outcome. Repeatable.", multiple=True)
+@flag("--reference", "FILE", "The data that the model was developed on.", type=FILE)
+@flag("--high-consequence", "COL", "Marks the cases that must not be missed.")
+@flag(
+    "--feature", "COL", "An input of the model. Repeat it in order.", to="features", multiple=True
+)
+@flag("--ignore", "COL", "Leave a column out of the search and of drift.", multiple=True)
+@click.option(
+    "--task",
+    type=click.Choice(["binary", "multiclass", "regression"]),
+    help="Where the labels do not make it plain.",
+)
+@flag("--name", "TEXT", "The model's name in the report.")
+@click.option("--allow-pickle", is_flag=True, help="Load a model file that can run code.")
+@click.option("--demo", is_flag=True, help="Audit a toy model on a synthetic cohort.")
+@flag("--resamples", "N", "Bootstrap resamples. [default: 1000]", type=int)
+@flag("--seed", "N", "Seeds resamples, the search and the stresses. [default: 0]", type=int)
+@flag("--cluster", "ADDRESS", "Call the model on Dask: local, local:N or a scheduler's address.")
+@flag("--plan", "FILE", "Take settings and tolerances from a plan.", type=FILE)
+@flag("--out", "DIR", "Where the report goes. [default: a new folder]", type=FOLDER)
+@gate_flags
+def command(out: Path | None, fail_on: str | None, junit: Path | None, **flags: Any) -> None:
+    """Audit a risk score, classifier or regression."""
+    from medstress.audit.tabular import audit_tabular
+
+    if out is None:
+        from medstress.audit.run import new_folder
+
+        out = new_folder()
+    conclude(audit_tabular(out=out, **flags), out, fail_on=fail_on, junit=junit)

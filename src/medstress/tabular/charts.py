@@ -1,0 +1,81 @@
+"""The charts that several tabular probes draw."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from medstress.findings.figures import Chart, Guide, Point, Series
+from medstress.stats.estimate import Estimate
+from medstress.stats.resampling import Ints
+from medstress.tabular.cohort import Cohort
+
+TITLES = {
+    "auroc": "AUROC",
+    "sensitivity": "Sensitivity",
+    "accuracy": "Accuracy",
+    "mae": "Mean absolute error",
+}
+MOST_ROWS = 40
+MOST_CURVES = 6
+
+
+def point(x: float | str, estimate: Estimate) -> Point:
+    return Point(x, estimate.value, estimate.low, estimate.high, estimate.n)
+
+
+def forests(
+    cohort: Cohort, probe: str, by: str, metrics: Mapping[str, Mapping[str, Estimate]]
+) -> list[Chart]:
+    charts = []
+    for metric in cohort.headline:
+        shown = set(sorted(metrics, key=lambda name: -metrics[name][metric].n)[:MOST_ROWS])
+        points = tuple(
+            point(name, found[metric]) for name, found in metrics.items() if name in shown
+        )
+        overall = cohort.overall[metric].value
+        cut = f" The {MOST_ROWS} largest of {len(metrics)} are drawn." * (len(shown) < len(metrics))
+        charts.append(
+            Chart(
+                probe,
+                f"{TITLES[metric]} by {by}",
+                "forest",
+                (Series(cohort.model, points),),
+                y_label=TITLES[metric],
+                caption="With 95% intervals. Groups differ through case mix too, so a gap here is "
+                f"a failure only where a finding says so.{cut}",
+                y_share=metric in ("sensitivity", "accuracy"),
+                guides=() if overall is None else (Guide("All patients", y=overall),),
+                model=cohort.model,
+            )
+        )
+    return charts
+
+
+def calibration_curves(
+    cohort: Cohort, probe: str, title: str, parts: Mapping[str, Ints]
+) -> list[Chart]:
+    large = sorted((n for n in parts if len(parts[n]) >= 40), key=lambda n: -len(parts[n]))
+    series = []
+    for name in large[:MOST_CURVES] if cohort.is_risk else ():
+        rows = parts[name]
+        score, steps = cohort.score[rows], min(10 if len(parts) == 1 else 6, len(rows) // 20)
+        step = np.searchsorted(np.quantile(score, np.arange(1, steps) / steps), score, "right")
+        pieces = [piece for k in range(steps) if len(piece := rows[step == k])]
+        points = (
+            point(float(cohort.score[p].mean()), cohort.bootstrap.take(p).rate(cohort.ill[p]))
+            for p in pieces
+        )
+        series.append(Series(name, tuple(points)))
+    chart = Chart(
+        probe,
+        title,
+        "line",
+        tuple(series),
+        x_label="Predicted risk",
+        y_label="Patients with the outcome",
+        caption="Above the diagonal the model understates risk; below it, it overstates risk.",
+        x_share=True,
+        guides=(Guide("Perfect calibration"),),
+        model=cohort.model,
+    )
+    return [chart] if series else []

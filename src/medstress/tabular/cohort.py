@@ -1,0 +1,140 @@
+"""The rows under audit: outcomes, predictions, patients and the columns around them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from scipy import special
+
+from medstress.findings.claims import Measure, Tolerances
+from medstress.stats import prediction
+from medstress.stats.estimate import Estimate
+from medstress.stats.resampling import Bootstrap, Floats, Ints, Mask
+from medstress.tabular.columns import is_identifier
+from medstress.tabular.outcomes import Outcomes
+from medstress.tabular.settings import Settings
+
+
+@dataclass(frozen=True)
+class Cohort:
+    model: str
+    settings: Settings
+    tolerances: Tolerances
+    seed: int
+    frame: pl.DataFrame
+    #: Each row's number in the file.
+    row: Ints
+    outcomes: Outcomes
+    #: 0 or 1, the index of a class, or a quantity.
+    outcome: Floats
+    #: A risk, a quantity, the index of a class, or a row of probabilities for each class.
+    score: Floats
+    #: Patients are numbered from 0.
+    patient: Ints
+    threshold: float
+    #: The columns that the model reads, where it can be called.
+    features: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def among(self, keep: Mask) -> "Cohort":
+        return replace(
+            self,
+            frame=self.frame.filter(keep),
+            row=self.row[keep],
+            outcome=self.outcome[keep],
+            score=self.score[keep],
+            patient=np.unique(self.patient[keep], return_inverse=True)[1],
+        )
+
+    @property
+    def binary(self) -> bool:
+        return self.outcomes.task == "binary"
+
+    @cached_property
+    def ill(self) -> Mask:
+        return np.asarray(self.outcome == 1)
+
+    @cached_property
+    def is_risk(self) -> bool:
+        """Whether the scores can be read as probabilities."""
+        within = self.binary and self.score.min() >= 0 and self.score.max() <= 1
+        return bool(within and np.any((self.score > 0) & (self.score < 1)))
+
+    @cached_property
+    def scale(self) -> Floats:
+        """The scores on a scale on which the log-odds of the outcome run about straight."""
+        if self.is_risk:
+            return prediction.log_odds(np.clip(self.score, 1e-4, 1 - 1e-4))
+        ranks = pl.Series(self.score).rank().to_numpy()
+        return np.asarray(special.ndtri(ranks / (len(self) + 1)))
+
+    @cached_property
+    def decision(self) -> Floats:
+        return self.decide(self.score)
+
+    def decide(self, score: Floats) -> Floats:
+        """Alert or not, the class, or the quantity itself."""
+        if score.ndim == 2:
+            return np.asarray(score.argmax(1), float)
+        return (score >= self.threshold).astype(float) if self.binary else score
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        return np.random.default_rng([abs(self.seed), *purpose.encode()])
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap.of(self.patient, self.settings.resamples, self.rng("bootstrap"))
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """The columns that describe patients."""
+        s = self.settings
+        roles = {s.label, s.time, s.patient, s.high_consequence, *s.score, *s.ignore}
+        return [
+            column.name
+            for column in self.frame.iter_columns()
+            if column.name not in roles
+            and (column.dtype.is_numeric() or column.dtype in (pl.String, pl.Boolean))
+            and (column.name == s.site or not is_identifier(column))
+        ]
+
+    def metrics(self, rows: Ints | None = None) -> dict[str, Estimate]:
+        rows = np.arange(len(self)) if rows is None else rows
+        boot, score = self.bootstrap.take(rows), self.score[rows]
+        if self.outcomes.task == "regression":
+            return prediction.regression(self.outcome[rows], score, boot)
+        if self.outcomes.task == "multiclass":
+            truth, guess = self.outcome[rows].astype(np.intp), self.decision[rows].astype(np.intp)
+            found = prediction.multiclass(truth, guess, len(self.outcomes.classes), boot)
+            if score.ndim == 2:
+                found |= prediction.class_probabilities(truth, score, boot)
+            return found
+        ill, alert = self.ill[rows], self.decision[rows] == 1
+        found = prediction.ranking(ill, score, boot) | prediction.decisions(ill, alert, boot)
+        if self.is_risk:
+            found |= prediction.calibration(ill, score, boot)
+            if 0 < self.threshold < 1:
+                found["net_benefit"] = prediction.net_benefit(ill, alert, self.threshold, boot)
+        return found
+
+    @cached_property
+    def overall(self) -> dict[str, Estimate]:
+        return self.metrics()
+
+    @property
+    def headline(self) -> Sequence[str]:
+        """The metrics that charts show."""
+        return {
+            "binary": ("auroc", "sensitivity"),
+            "multiclass": ("accuracy",),
+            "regression": ("mae",),
+        }[self.outcomes.task]
+
+    def measures(
+        self, probe: str, metrics: dict[str, Estimate], slice: str | None = None
+    ) -> list[Measure]:
+        return [Measure.of(self.model, probe, name, e, slice) for name, e in metrics.items()]

@@ -1,0 +1,192 @@
+"""The tests that a subgroup, slice, site or period has to pass, given its case mix."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from medstress.findings.claims import Check
+from medstress.findings.phrasing import counted
+from medstress.stats.case_mix import Contrast, Gap, Strata
+from medstress.stats.estimate import Estimate
+from medstress.stats.prediction import log_odds
+from medstress.stats.resampling import Floats, Ints, around, upper_tail
+from medstress.tabular.cohort import Cohort
+
+#: With fewer patients than this, nothing is tested.
+FEWEST_PATIENTS = 20
+#: With fewer patients of either class than this, a group cannot be cleared.
+FEWEST_EVENTS = 10
+#: Groups that hold this share of the rows and match their scores show the scores to be right.
+ANCHOR = 0.4
+EXPECTED = "the same scores in the other patients"
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    checks: tuple[Check, ...]
+    cannot_clear: str | None = None
+
+
+class Comparison:
+    def __init__(self, cohort: Cohort) -> None:
+        self.cohort = cohort
+        patient, score = cohort.patient, cohort.score
+        self.stated: Floats | None = None
+        self.signed: Strata | None = None
+        if cohort.binary:
+            alerts = cohort.scale[cohort.decision == 1]
+            cut = float(alerts.min()) if len(alerts) else math.inf
+            self.strata = Strata(cohort.scale, cohort.outcome, patient, binary=True, cut=cut)
+            if cohort.is_risk:
+                self.stated = np.clip(self.strata.average(score), 1e-6, 1 - 1e-6)
+        elif cohort.outcomes.task == "multiclass":
+            wrong = (cohort.decision != cohort.outcome).astype(float)
+            guess = cohort.decision.astype(np.intp)
+            usual = np.bincount(guess, wrong) / np.maximum(np.bincount(guess), 1)
+            doubt = 1 - score.max(1) if score.ndim == 2 else usual[guess]
+            self.strata = Strata(log_odds(np.clip(doubt, 1e-4, 1)), wrong, patient, binary=True)
+        else:
+            error = score - cohort.outcome
+            self.strata = Strata(score, np.abs(error), patient, binary=False)
+            self.signed = Strata(score, error, patient, binary=False)
+
+    def anchored(self, parts: Iterable[Ints]) -> bool:
+        """Whether enough of these groups match their scores for the scores to say who is off.
+
+        Of two groups that differ, each differs from the other. Only this tells which to blame.
+        """
+        if self.stated is None:
+            return False
+        matching = total = 0
+        for rows in parts:
+            total += len(rows)
+            if len(rows) >= FEWEST_PATIENTS:
+                own = Contrast(self.strata, rows, given=self.stated)
+                mean, ranking = own.mean(), own.auroc()
+                limits = ((mean, self._harm(mean.expected)), (ranking, 0.05))
+                matching += len(rows) * all(
+                    gap is None or abs(gap.observed - gap.expected) < max(limit, 2 * gap.error)
+                    for gap, limit in limits
+                )
+        return matching >= ANCHOR * total
+
+    def judge(
+        self,
+        rows: Ints,
+        others: Ints | None = None,
+        *,
+        anchored: bool = False,
+        either: bool = False,
+    ) -> Verdict:
+        """With `either`, any difference counts, whichever side is to blame for it."""
+        cohort, boot = self.cohort, self.cohort.bootstrap.take(rows)
+        patients = boot.patients()
+        size = counted(patients, "patient")
+        few = patients < FEWEST_PATIENTS
+        if cohort.binary:
+            ill = cohort.ill[rows]
+            size += f", {boot.patients(ill):,} with the outcome and {boot.patients(~ill):,} without"
+            few |= min(boot.patients(ill), boot.patients(~ill)) < FEWEST_EVENTS
+        reason = f"too few to judge ({size})" if few else None
+        if patients < FEWEST_PATIENTS:
+            return Verdict((), reason)
+        if (len(cohort) - len(rows) if others is None else len(others)) < FEWEST_PATIENTS:
+            return Verdict((), "there are too few other patients to compare with")
+        contrast = Contrast(self.strata, rows, others)
+        if not cohort.binary:
+            return Verdict(self._errors(contrast, others), reason)
+        checks = self._risks(contrast)
+        if anchored and any(check.p is not None and check.p < 0.05 for check in checks):
+            checks = _agreed(checks, self._risks(Contrast(self.strata, rows, given=self.stated)))
+        elif not either and self.stated is None and len(rows) > (1 - ANCHOR) * len(cohort):
+            # With nothing to say who is off, the majority is the standard.
+            checks = tuple(c for c in checks if c.name in ("auroc", "misses"))
+        if np.ptp(cohort.score) == 0:
+            reason = reason or "the model gave one score throughout"
+        return Verdict(checks, reason)
+
+    def _harm(self, expected: float) -> float:
+        return rate_tolerance(expected, self.cohort.tolerances.harm)
+
+    def _risks(self, contrast: Contrast) -> tuple[Check, ...]:
+        settings, mean = self.cohort.settings, contrast.mean()
+        rate = _check(contrast, "", "patients with the outcome", mean, self._harm(mean.expected), 0)
+        checks = [replace(rate, name="under" if mean.observed >= mean.expected else "over")]
+        if (ranking := contrast.auroc()) and np.count_nonzero(contrast.own[0]) > 1:
+            auroc = _check(contrast, "auroc", "AUROC", ranking, settings.auroc_gap, -1)
+            checks.append(replace(auroc, unit="number"))
+        events = max(mean.observed, mean.expected) * len(contrast.rows)
+        if events >= 1 and self.strata.above.any():
+            missed = contrast.total(~self.strata.above / events)
+            label = "outcomes with no alert"
+            checks.append(_check(contrast, "misses", label, missed, settings.sensitivity_gap, 1))
+        return tuple(checks)
+
+    def _errors(self, contrast: Contrast, others: Ints | None) -> tuple[Check, ...]:
+        mean = contrast.mean()
+        if self.signed is None:
+            harm = self.cohort.tolerances.harm
+            return (_check(contrast, "errors", "wrong predictions", mean, harm, 1),)
+        limit = self.cohort.settings.error_gap * max(mean.expected, 1e-12)
+        bias = Contrast(self.signed, contrast.rows, others).mean()
+        checks = [_check(contrast, "errors", "mean absolute error", mean, limit, 1)]
+        # Of two groups whose biases differ, the one to blame is the one further from none.
+        if abs(bias.observed) > abs(bias.expected):
+            checks.append(_check(contrast, "bias", "mean error", bias, 2 * limit, 0))
+        return tuple(replace(check, unit="number") for check in checks)
+
+
+def rate_tolerance(rate: float, harm: float) -> float:
+    """For a rare outcome, five points would hide a doubling of risk."""
+    return min(harm, max(min(rate, 1 - rate) / 3, 0.002))
+
+
+def _check(
+    contrast: Contrast, name: str, label: str, gap: Gap, tolerance: float, worse: int
+) -> Check:
+    """`worse` is the sign of a harmful difference, or 0 if both are."""
+    n, difference = len(contrast.rows), gap.observed - gap.expected
+    effect = difference * worse if worse else abs(difference)
+    p = upper_tail(effect, gap.error, contrast.patients)
+    return Check(
+        name,
+        label,
+        around(effect, gap.error, n, contrast.patients),
+        p if worse else min(2 * p, 1.0),
+        tolerance,
+        observed=Estimate(gap.observed, None, None, n),
+        control=Estimate(gap.expected, None, None, n),
+        control_label=EXPECTED,
+    )
+
+
+def _agreed(relative: Sequence[Check], stated: Sequence[Check]) -> tuple[Check, ...]:
+    """A group is at fault only if it departs both from the others and from its own scores."""
+    by_name = {check.name: check for check in stated}
+    agreed = []
+    for check in relative:
+        other = by_name.get(check.name)
+        if other is None and check.name in ("over", "under"):
+            # It departs from its scores the other way, so that is all there is to hold against it.
+            other = replace(stated[0], p=1.0)
+        if other is None:
+            agreed.append(check)
+            continue
+        other = replace(other, control_label="what its scores state")
+        lesser = min(check, other, key=lambda c: (c.effect.value or 0.0) / c.tolerance)
+        agreed.append(replace(lesser, p=max(check.p or 0.0, other.p or 0.0)))
+    return tuple(agreed)
+
+
+def corrected(checks: Iterable[Check], looks: int) -> tuple[Check, ...]:
+    """Pay for having picked these from `looks` candidates."""
+    return tuple(c if c.p is None else replace(c, p=min(c.p * looks, 1.0)) for c in checks)
+
+
+def suspect(checks: Iterable[Check]) -> bool:
+    """Whether a check would fail before the correction over the whole audit."""
+    return any(
+        c.p is not None and c.p < 0.05 and (c.effect.value or 0.0) >= c.tolerance for c in checks
+    )

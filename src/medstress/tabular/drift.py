@@ -1,0 +1,171 @@
+"""Changes over time in performance, prevalence, scores, inputs and missingness.
+
+Every lasting change and passing episode is scanned, the strongest is tested, and the test pays
+for the scan. Size decides: a million rows make any shift significant.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from medstress.findings.claims import Analysis, Claim
+from medstress.findings.figures import Chart, Point, Series
+from medstress.stats.case_mix import concordance
+from medstress.tabular.charts import TITLES, point
+from medstress.tabular.cohort import Cohort
+from medstress.tabular.columns import levels, split
+from medstress.tabular.comparison import Comparison, corrected, rate_tolerance, suspect
+from medstress.tabular.knowledge import named, wording
+from medstress.tabular.periods import Periods
+from medstress.tabular.shift import medians, share_gap, shortlist, traits
+from medstress.tabular.subgroups import not_assessed
+
+PROBE = "tabular.drift"
+CONDITION = "time passes"
+MOST_DRAWN = 4
+
+
+def drift(cohort: Cohort, comparison: Comparison) -> Analysis:
+    name = cohort.settings.time
+    if not name:
+        why = "no time column was named. Add --time, with a date or a day number for each row"
+        return not_assessed(cohort, PROBE, CONDITION, why)
+    found, dated = Analysis(), cohort.frame[name].is_not_null().to_numpy()
+    if dated.any() and not dated.all():
+        found.notes.append(f"{(~dated).sum():,} rows have no {name}, and are left out of drift.")
+        cohort = cohort.among(dated)
+        comparison = Comparison(cohort)
+    if not dated.any() or not len((periods := Periods(cohort.frame[name])).starts):
+        why = f"{name} does not split the rows into an earlier and a later part of 30 or more"
+        return not_assessed(cohort, PROBE, CONDITION, why)
+    found.claims.append(_performance(cohort, comparison, periods))
+    outputs = {"outcome": cohort.outcome, "prediction": cohort.decision}
+    if cohort.binary:
+        outputs = {"prevalence": cohort.outcome, "score": cohort.score}
+    for signal, values in outputs.items():
+        claim, _ = _moved(cohort, periods, pl.Series(signal, values), signal == "prevalence")
+        found.claims.append(replace(claim, slice=f"signal={signal}"))
+    inputs = [c for c in cohort.inputs if not _is_a_clock(cohort.frame[c], periods)]
+    moved = [_moved(cohort, periods, cohort.frame[column]) for column in inputs]
+    whole = Claim(cohort.model, PROBE, "the inputs are followed over time", slice="signal=inputs")
+    chosen = shortlist([claim for claim, _ in moved], replace(whole, severity="minor"))
+    found.claims += chosen
+    drawn = [series for claim, series in moved if claim.slice in {c.slice for c in chosen}]
+    _over_time(cohort, periods, found)
+    if drawn:
+        found.figures.append(_chart(cohort, "Inputs that drift", drawn[:MOST_DRAWN], "Rows"))
+    return found
+
+
+def _is_a_clock(column: pl.Series, periods: Periods) -> bool:
+    """A month or a running number moves with time by definition."""
+    if named(column.name, "calendar"):
+        table = pl.DataFrame({"at": periods.moment, "value": column}).drop_nulls()
+        return table.n_unique() == table["at"].n_unique()
+    if not column.dtype.is_numeric() or column.null_count() or column.head(5000).n_unique() < 30:
+        return False
+    return bool(abs(np.corrcoef(column.to_numpy(), periods.moment)[0, 1]) > 0.995)
+
+
+def _performance(cohort: Cohort, comparison: Comparison, periods: Periods) -> Claim:
+    strata = comparison.strata
+    residual = strata.outcome - strata.pooled[strata.band]
+    signals = [residual]
+    if cohort.binary:
+        pull = concordance(strata.totals[0], strata.totals[0] * strata.pooled)[1]
+        signals.append(residual * pull[strata.band] * len(cohort))
+    elif comparison.signed:
+        signals.append(comparison.signed.outcome)
+    sums = np.stack([np.bincount(periods.step, signal) for signal in signals])
+    which, stretch = periods.strongest(sums, np.array([signal.var() for signal in signals]))
+    inside, when = periods.inside(stretch), periods.when(stretch, signals[which])
+    looks = len(periods.starts) * len(signals)
+    verdict = comparison.judge(np.flatnonzero(inside), either=True)
+    checks = corrected(verdict.checks, looks)
+    condition = f"the rows {when} are compared with the others"
+    if not suspect(checks) and suspect(
+        earlier := corrected(comparison.judge(np.flatnonzero(~inside), either=True).checks, looks)
+    ):
+        checks, condition = earlier, f"the other rows are compared with those {when}"
+    return Claim(
+        cohort.model,
+        PROBE,
+        f"performance is followed over time, and {condition}",
+        checks,
+        consequence=wording("drift"),
+        cannot_clear=verdict.cannot_clear,
+    )
+
+
+def _moved(
+    cohort: Cohort, periods: Periods, column: pl.Series, prevalence: bool = False
+) -> tuple[Claim, Series]:
+    cut = levels(column, bins=10, most=30, fewest=30)
+    names, members = traits(cut)
+    steps, size = len(periods.first) - 1, len(cut.names)
+    counts = np.bincount(cut.codes.astype(np.intp) * steps + periods.step, minlength=size * steps)
+    sums = members @ counts.reshape(size, steps).astype(float)
+    shares = sums.sum(1) / len(cohort)
+    # Ranked on one scale, so that the largest move is found and not the rarest value's.
+    which, stretch = periods.strongest(sums, np.full(len(names), max(shares * (1 - shares))))
+    has, label = members[which][cut.codes], f"rows with {column.name}={names[which]}"
+    tolerance = cohort.settings.input_shift
+    if prevalence:
+        has, label = cohort.ill, "patients with the outcome"
+        tolerance = rate_tolerance(float(has.mean()), cohort.tolerances.harm)
+    inside = periods.inside(stretch)
+    check = share_gap(label, has, inside, cohort.patient, tolerance)
+    looks = len(periods.starts) * max(int(np.count_nonzero(shares)) - 1, 1)
+    checks = corrected([replace(check, control_label="the other times")], looks)
+    note = medians(column, inside) if suspect(checks) else ""
+    claim = Claim(
+        cohort.model,
+        PROBE,
+        f"{column.name} {periods.when(stretch, has)} is compared with the other times",
+        checks,
+        slice=f"input={column.name}",
+        severity="major" if "change of unit" in note else "minor",
+        consequence=wording("drift"),
+        note=note,
+    )
+    step, first = (
+        periods.cut(12) if suspect(checks) else (np.zeros(0, np.intp), np.zeros(0, np.intp))
+    )
+    points = (
+        Point(periods.label(first[k]), float(has[rows].mean()), n=len(rows))
+        for k, rows in split(step).items()
+    )
+    return claim, Series(f"{column.name}={names[which]}", tuple(points))
+
+
+def _over_time(cohort: Cohort, periods: Periods, found: Analysis) -> None:
+    step, first = periods.cut(min(12, max(len(cohort) // 100, 2)))
+    metrics = {}
+    for k, rows in split(step).items():
+        start, end = (periods.label(m) for m in (first[k], first[k + 1] - 1))
+        metrics[start] = cohort.metrics(rows)
+        span = start if start == end else f"{start} to {end}"
+        name = f"{periods.name}={span.replace(f'{periods.name} ', '')}"
+        found.measures += cohort.measures(PROBE, metrics[start], name)
+
+    def line(name: str, metric: str) -> Series:
+        return Series(name, tuple(point(start, m[metric]) for start, m in metrics.items()))
+
+    metric = cohort.headline[0]
+    chart = _chart(
+        cohort, f"{TITLES[metric]} over time", [line(cohort.model, metric)], TITLES[metric]
+    )
+    found.figures.append(replace(chart, y_share=metric == "accuracy"))
+    if cohort.binary:
+        lines = [line("Had the outcome", "prevalence"), line("Got an alert", "alert_rate")]
+        lines += [line("Mean predicted risk", "mean_score")] if cohort.is_risk else []
+        found.figures.append(
+            _chart(cohort, "Prevalence and calibration over time", lines, "Patients")
+        )
+
+
+def _chart(cohort: Cohort, title: str, series: list[Series], y_label: str) -> Chart:
+    return Chart(
+        PROBE, title, "line", tuple(series), "Start of period", y_label, model=cohort.model
+    )

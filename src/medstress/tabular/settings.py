@@ -1,0 +1,70 @@
+"""What a tabular audit is asked to do: the flags, and the `[tabular]` table of a plan."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from medstress.errors import InputError
+
+Task = Literal["binary", "multiclass", "regression"]
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    label: str
+    #: One column, or for several classes a column of probabilities each.
+    score: tuple[str, ...] = ()
+    name: str | None = None
+    task: Task | None = None
+    #: The label values that count as the outcome.
+    positive: tuple[str, ...] = ()
+    threshold: Annotated[float, Field(allow_inf_nan=False)] | None = None
+    groups: tuple[str, ...] = ()
+    site: str | None = None
+    time: str | None = None
+    patient: str | None = None
+    high_consequence: str | None = None
+    features: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    resamples: int = Field(default=1000, ge=100, le=20_000)
+    #: How many rows each stress is tried on.
+    stress_rows: int = Field(default=2000, ge=50)
+
+    #: How far a group may fall short of what its case mix explains.
+    auroc_gap: Share = 0.05
+    sensitivity_gap: Share = 0.10
+    #: For regression, as a share of the usual error.
+    error_gap: Annotated[float, Field(gt=0)] = 0.25
+    #: How far the share of patients with some value of an input may move.
+    input_shift: Share = 0.10
+    #: Limits on the whole cohort. Without them its figures are only described.
+    min_auroc: Share | None = None
+    min_sensitivity: Share | None = None
+    min_specificity: Share | None = None
+    max_calibration_gap: Share | None = None
+
+    @field_validator("score", "positive", "groups", "features", "ignore", mode="before")
+    @classmethod
+    def _one_or_more(cls, value: object) -> object:
+        values = value if isinstance(value, list | tuple) else [value]
+        return tuple(dict.fromkeys(map(str, values)))
+
+
+def checked_settings(values: dict[str, object]) -> Settings:
+    if not values.get("label"):
+        raise InputError("Name the column that holds the outcome with --label, or try --demo.")
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        problems = "; ".join(
+            f"{problem['loc'][0]}: "
+            + (
+                "there is no such setting"
+                if problem["type"] == "extra_forbidden"
+                else problem["msg"]
+            )
+            for problem in error.errors()
+        )
+        raise InputError(f"The tabular settings cannot be used: {problems}.") from None
