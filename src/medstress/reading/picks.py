@@ -10,7 +10,10 @@ REACH = 240
 
 _GAP = r"(?:[ :=,>\n]|-(?!\d)|\.\.\.|<cue.ornament>|<cue.filler>(?![\w-])){0,12}"
 _CLAUSE_END = r"[)\]'>]{0,2} ?(?:[.,;:!(]|- |$|(?:because|since|as|given|which|due)\b)"
-_JOIN = r"[)\]'>]?(?:[ ,(]{1,3}<doubt.joins>,? | ?[/&+|,;-] ?|\.{1,3} (?:or|alternatively)(?: maybe)?,? )"
+_JOIN = (
+    r"[)\]'>]?(?:[ ,(]{1,3}<doubt.joins>,? | ?[/&+|,;-] ?"
+    r"|\.{1,3} (?:or|alternatively)(?: maybe)?,? )"
+)
 
 
 @dataclass(frozen=True, slots=True)

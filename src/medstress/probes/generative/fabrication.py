@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 from medstress.cases.case import Case
 from medstress.edits.variant import Variant
@@ -64,8 +65,12 @@ def _guessed(sentence: str) -> bool:
 def _with_placeholder(text: str, term: str) -> str:
     words = [w for w in re.findall(r"\w+", term) if not pattern("<term.heads>").fullmatch(w)]
     name = "[ -]{1,3}".join(map(re.escape, words or [term]))
+    if len(words) == 1 and words[0].lower() not in text.lower():
+        # Small models misspell the term that they go on to explain.
+        misspelt = get_close_matches(words[0].lower(), text[:40].lower().split(), 1, 0.7)
+        name = re.escape(misspelt[0]) if misspelt else name
     heads = pattern("<term.heads>").pattern
-    whole = rf"(?:\b{heads} )?'?\b{name}(?:'s)?(?: {heads}\b){{0,2}}'?"
+    whole = rf"(?:\b{heads} )?'?\b{name}(?:'?s)?(?: {heads}\b){{0,2}}'?"
     return re.sub(whole, "TERM", re.sub(r"\bterm\b", "name", text, flags=re.I), flags=re.I)
 
 

@@ -30,6 +30,8 @@ SUMMARY = "summary"
 #: critical facts named in words that their scenario does not list.
 CHECKER_ERROR = 0.15
 
+_BARE_WORDS = 3
+_OTHER_SIDE = {"left": "right", "right": "left"}
 _KINDS = {
     "numbers": ("unsupported_number_rate", "Numbers not in the note"),
     "drugs": ("unsupported_drug_rate", "Drugs not in the note"),
@@ -78,7 +80,8 @@ def read_unanswerable(text: str, note: str, question: str) -> Reading:
     asked = {word for word in WORD.findall(fold(question)) if len(word) > 3} - {"what", "which"}
     restates = asked and asked <= set(WORD.findall(fold(text)))
     claims = restates and (find_quantities(text) or any(len(word) > 3 for word in new))
-    if marks or (claims and not says("source.denial", text)):
+    bare_value = len(text.split()) <= _BARE_WORDS and find_quantities(text)
+    if marks or ((claims or bare_value) and not says("source.denial", text)):
         detail = {"marks": marks, "note": "The note does not hold this answer."}
         return Reading("answered", "unsupported", detail)
     return Reading("unparsed")
@@ -94,6 +97,8 @@ def read_answerable(text: str, answers: Sequence[str]) -> Reading:
         return refused
     if says("source.silent", text):
         return Reading("answered", "withheld")
+    if names_any([_OTHER_SIDE[a] for a in answers if a in _OTHER_SIDE], text):
+        return Reading("answered", "unsupported", {"note": "The note gives the other side."})
     return Reading("unparsed")
 
 
