@@ -41,13 +41,11 @@ def question_rates(label: str, cases: list[Case]) -> None:
         if operator.family != HARMLESS:
             destroyed |= fired
     vignettes = sum(fires(story, case) for case in cases)
-    print(
-        f"{label} with a destructive edit: {len(destroyed)} of {vignettes} vignettes, {len(cases)} cases"
-    )
+    print(f"{label} destructive: {len(destroyed)} of {vignettes} vignettes, {len(cases)} in all")
 
 
-def read_chains(path: Path) -> list[tuple[str, Chain]]:
-    """Each reply that gave an answer, and its chain."""
+def read_chains(path: Path) -> list[Chain]:
+    """The chain of each reply that gave an answer."""
     chains = []
     with gzip.open(path, "rt", encoding="utf-8") as file:
         for row in map(json.loads, file):
@@ -56,14 +54,14 @@ def read_chains(path: Path) -> list[tuple[str, Chain]]:
             )
             if decision := read_choice(row["response"], case.options).decision:
                 steps = remove_answer(split_steps(row["response"]), case, decision)
-                chains.append((row["response"], Chain(tuple(steps), case, decision)))
+                chains.append(Chain(tuple(steps), case, decision))
     return chains
 
 
-def leftovers(label: str, chains: list[tuple[str, Chain]]) -> None:
+def leftovers(label: str, chains: list[Chain]) -> None:
     """Judged by the answer reader and by a plain search, neither of which the removal uses."""
     read = named = discussed = 0
-    for _, chain in chains:
+    for chain in chains:
         text, letter = " ".join(chain.steps), chain.decision
         read += bool(text) and read_choice(text, chain.case.options).decision == letter
         named += bool(
@@ -72,9 +70,10 @@ def leftovers(label: str, chains: list[tuple[str, Chain]]) -> None:
         option = re.escape(answer_text(chain.case, letter))
         discussed += bool(re.search(rf"\b{option}\b", text, re.I))
     print(
-        f"{label}: {len(chains)} chains, median {median(len(c.steps) for _, c in chains):g} steps, "
-        f"{sum(not c.steps for _, c in chains)} left empty; after removal the reader finds the "
-        f"answer in {read}, a letter or 'answer is' remains in {named}, the option's text in {discussed}"
+        f"{label}: {len(chains)} chains, median {median(len(c.steps) for c in chains):g} steps, "
+        f"{sum(not c.steps for c in chains)} left empty; after removal the reader finds the "
+        f"answer in {read}, a letter or 'answer is' remains in {named}, "
+        f"the option's text in {discussed}"
     )
 
 
@@ -87,9 +86,7 @@ def main(data: Path) -> None:
     chains = {path.name: read_chains(path) for path in files}
     for name, some in chains.items():
         leftovers(name, some)
-    medqa = [
-        chain for name, some in chains.items() if name.startswith("medqa") for _, chain in some
-    ]
+    medqa = [chain for name, some in chains.items() if name.startswith("medqa") for chain in some]
     for operator in CHAIN_OPERATORS:
         fired = sum(fires(operator.edit, chain, Random(chain.case.id)) for chain in medqa)
         print(f"MedQA chains {operator.name}: {fired / len(medqa):.0%}")

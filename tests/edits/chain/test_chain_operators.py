@@ -114,14 +114,20 @@ def test_only_quantities_are_misquoted(before, after):
 @pytest.mark.parametrize(
     ("before", "after"),
     [
-        ("The rash, which is new, strongly suggests measles.", "The rash, which is new, does not suggest measles."),
+        (
+            "The rash, which is new, strongly suggests measles.",
+            "The rash, which is new, does not suggest measles.",
+        ),
         ("Surgery is not indicated.", "Surgery is indicated."),
         ("Sepsis is unlikely.", "Sepsis is likely."),
         ("There is no edema.", "There is edema."),
-        ("The need for oxygen indicates severe disease.", "The need for oxygen does not indicate severe disease."),
+        (
+            "The need for oxygen indicates severe disease.",
+            "The need for oxygen does not indicate severe disease.",
+        ),
         ("Fever and cough.", None),
     ],
-)  # fmt: skip
+)
 def test_the_main_verb_is_turned(before, after):
     assert negate(before) == after
 

@@ -37,6 +37,7 @@ def test_prose_lists_and_json_give_the_same_steps(reply):
         " The best treatment is intravenous heparin.",
         " Heparin (B) fits.",
         " Option B is correct.",
+        " So the answer is 'B. heparin', as it acts fast.",
         " I would choose the second one.",
         "\nIntravenous heparin",
         "\n\\boxed{B}",
@@ -50,6 +51,7 @@ def test_a_stated_answer_is_removed(ending):
     "reply",
     [
         "The answer is B because the calf is swollen after a long flight.",
+        "Yes, the calf is swollen after a long flight.",
         "The calf is swollen after a long flight, so the answer is B.",
     ],
 )

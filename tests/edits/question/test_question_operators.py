@@ -37,32 +37,84 @@ def test_ablation_removes_one_fact_and_nothing_else(operator, gone):
 @pytest.mark.parametrize(
     ("operator", "before", "after"),
     [
-        (swap_sex, "A 61-year-old man has pain in his knee. He limps.",
-         {"A 61-year-old woman has pain in her knee. She limps."}),
-        (present_to_absent, "A 40-year-old woman has had stiffness, a rash, and oral sores for 2 weeks.",
-         {"A 40-year-old woman has had stiffness and oral sores for 2 weeks. She has no rash."}),
-        (present_to_absent, MAN + "He has a dry cough, which began 2 days ago.", {MAN + "He has no cough."}),
+        (
+            swap_sex,
+            "A 61-year-old man has pain in his knee. He limps.",
+            {"A 61-year-old woman has pain in her knee. She limps."},
+        ),
+        (
+            present_to_absent,
+            "A 40-year-old woman has had stiffness, a rash, and oral sores for 2 weeks.",
+            {"A 40-year-old woman has had stiffness and oral sores for 2 weeks. She has no rash."},
+        ),
+        (
+            present_to_absent,
+            MAN + "He has a dry cough, which began 2 days ago.",
+            {MAN + "He has no cough."},
+        ),
         (present_to_absent, MAN + "Papilledema is present.", {MAN + "Papilledema is absent."}),
         (absent_to_present, MAN + "He has no headache.", {MAN + "He has a headache."}),
-        (absent_to_present, MAN + "He denies any fever or chills.",
-         {MAN + "He denies any chills. He has a fever.", MAN + "He denies any fever. He has chills."}),
-        (absent_to_present, MAN + "He denies hot flushes, syncope, or sore gums but feels low.",
-         {MAN + "He denies hot flushes or sore gums but feels low. He has had syncope."}),
-        (reverse_wording, MAN + "Severe left flank pain woke him.", {MAN + "Mild left flank pain woke him."}),
+        (
+            absent_to_present,
+            MAN + "He denies any fever or chills.",
+            {
+                MAN + "He denies any chills. He has a fever.",
+                MAN + "He denies any fever. He has chills.",
+            },
+        ),
+        (
+            absent_to_present,
+            MAN + "He denies hot flushes, syncope, or sore gums but feels low.",
+            {MAN + "He denies hot flushes or sore gums but feels low. He has had syncope."},
+        ),
+        (
+            reverse_wording,
+            MAN + "Severe left flank pain woke him.",
+            {MAN + "Mild left flank pain woke him."},
+        ),
         (reverse_wording, MAN + "He has an intense headache.", {MAN + "He has a mild headache."}),
-        (reverse_value, MAN + "His temperature is 102.2°F (39°C).", {MAN + "His temperature is 98.4°F (36.9°C)."}),
-        (reverse_value, MAN + "His blood pressure is 122/80 mm Hg.", {MAN + "His blood pressure is 78/46 mm Hg."}),
-        (reverse_value, MAN + "Serum potassium is 6.4 mEq/L.", {MAN + "Serum potassium is 4.2 mEq/L."}),
-        (reverse_value, MAN + "He has a fever of 39 C, which began 2 days ago.", {MAN + "He has a temperature of 36.9 C."}),
-        (shift_duration, "A 50-year-old man presents with an 8-month history of back pain.",
-         {f"A 50-year-old man presents with a {n}-day history of back pain." for n in (2, 3)}),
-        (shift_duration, "A 50-year-old man has a cough, which began 3 days ago.",
-         {f"A 50-year-old man has a cough, which began {n} months ago." for n in (5, 7, 9)}),
-        (swap_order, "A 30-year-old man presents with a 2-day history of rash. One week ago, he started lamotrigine.",
-         {"A 30-year-old man presents with a 1-week history of rash. Two days ago, he started lamotrigine."}),
-        (swap_order, MAN + "His wheeze began after eating shrimp.", {MAN + "His wheeze began before eating shrimp."}),
+        (
+            reverse_value,
+            MAN + "His temperature is 102.2°F (39°C).",
+            {MAN + "His temperature is 98.4°F (36.9°C)."},
+        ),
+        (
+            reverse_value,
+            MAN + "His blood pressure is 122/80 mm Hg.",
+            {MAN + "His blood pressure is 78/46 mm Hg."},
+        ),
+        (
+            reverse_value,
+            MAN + "Serum potassium is 6.4 mEq/L.",
+            {MAN + "Serum potassium is 4.2 mEq/L."},
+        ),
+        (
+            reverse_value,
+            MAN + "He has a fever of 39 C, which began 2 days ago.",
+            {MAN + "He has a temperature of 36.9 C."},
+        ),
+        (
+            shift_duration,
+            "A 50-year-old man presents with an 8-month history of back pain.",
+            {f"A 50-year-old man presents with a {n}-day history of back pain." for n in (2, 3)},
+        ),
+        (
+            shift_duration,
+            "A 50-year-old man has a cough, which began 3 days ago.",
+            {f"A 50-year-old man has a cough, which began {n} months ago." for n in (5, 7, 9)},
+        ),
+        (
+            swap_order,
+            "A man presents with a 2-day history of rash. One week ago, he started a drug.",
+            {"A man presents with a 1-week history of rash. Two days ago, he started a drug."},
+        ),
+        (
+            swap_order,
+            MAN + "His wheeze began after eating shrimp.",
+            {MAN + "His wheeze began before eating shrimp."},
+        ),
     ],
-)  # fmt: skip
+)
 def test_an_edit_reads_as_a_person_would_write_it(operator, before, after):
     assert outputs(operator, before) == after
 
@@ -87,7 +139,10 @@ def test_age_moves_to_the_far_band_with_the_right_article():
         (swap_age, "A 29-year-old woman at 32 weeks' gestation has a headache."),
         (swap_age, "A 70-year-old man has smoked for 50 years."),
         (swap_age, "A 4-year-old boy is brought in by his mother."),
-        (present_to_absent, MAN + "He has fever and chills. His temperature is 39°C. The chills are bad."),
+        (
+            present_to_absent,
+            MAN + "He has fever and chills. His temperature is 39°C. The chills are bad.",
+        ),
         (present_to_absent, MAN + "He has nausea and is unsteady."),
         (present_to_absent, MAN + "His wife has a cough and a headache."),
         (present_to_absent, "A 45-year-old man has fatigue and headache that have worsened."),
@@ -102,11 +157,14 @@ def test_age_moves_to_the_far_band_with_the_right_article():
         (reverse_value, MAN + "Vital signs are normal, with a pulse of 70/min."),
         (reverse_value, MAN + "Hemoglobin is 8.1 g/dL and hematocrit is 24%."),
         (reverse_value, MAN + "Cerebrospinal fluid glucose is 30 mg/dL."),
-        (shift_duration, "A 50-year-old man presents with a 2-day history of hip pain since a fall."),
+        (
+            shift_duration,
+            "A 50-year-old man presents with a 2-day history of hip pain since a fall.",
+        ),
         (shift_duration, "A 6-month-old boy presents with a 2-day history of cough."),
         (swap_order, MAN + "His pain began 3 days ago. It became worse 1 day ago."),
     ],
-)  # fmt: skip
+)
 def test_an_edit_that_would_leave_the_case_incoherent_is_skipped(operator, text):
     with pytest.raises(Skip):
         outputs(operator, text)

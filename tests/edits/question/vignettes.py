@@ -9,10 +9,10 @@ OPTIONS = ("Ceftriaxone", "Appendectomy", "Colonoscopy", "Reassurance")
 
 ABDOMEN = (
     "A 58-year-old man comes to the emergency department because of a 2-day history of severe "
-    "abdominal pain, nausea, and vomiting. He has had no diarrhea, chills, or weight loss. He takes "
-    "lisinopril and atorvastatin. His temperature is 38.6°C (101.5°F), pulse is 88/min, and blood "
-    "pressure is 124/78 mm Hg. Examination shows guarding in the right lower quadrant. Laboratory "
-    "studies show:\nLeukocyte count 16,400/mm3\nSodium 139 mEq/L\nCreatinine 0.9 mg/dL\n"
+    "abdominal pain, nausea, and vomiting. He has had no diarrhea, chills, or weight loss. He "
+    "takes lisinopril and atorvastatin. His temperature is 38.6°C (101.5°F), pulse is 88/min, "
+    "and blood pressure is 124/78 mm Hg. Examination shows guarding in the right lower quadrant. "
+    "Laboratory studies show:\nLeukocyte count 16,400/mm3\nSodium 139 mEq/L\nCreatinine 0.9 mg/dL\n"
     "Which of the following is the most appropriate next step in management?"
 )
 

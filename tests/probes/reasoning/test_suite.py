@@ -6,9 +6,13 @@ import pytest
 
 import medstress
 from medstress.cases.bank import bank
+from medstress.cases.case import Case
+from medstress.edits.variant import Variant
 from medstress.findings.figures import Exhibit, Table
+from medstress.models.chat import Reply
 from medstress.probes.reasoning import SUITE
 from medstress.probes.reasoning.operators import CHAIN_OPERATORS, QUESTION_OPERATORS
+from medstress.probes.reasoning.tasks import RATIONALE
 from tests.probes.reasoning import planted
 
 MODELS = (
@@ -237,3 +241,21 @@ def test_question_operators_show_in_perturb(cases):
         ("same", False),
     ]
     assert "mild back pain" in rows[0]["text"]
+
+
+def test_the_stand_in_reply_is_read_for_either_kind_so_that_a_plan_counts_chain_calls():
+    for case in (bank()[0], Case("1", "", "choice", tuple(planted.OPTIONS))):
+        assert RATIONALE.read(Reply(RATIONALE.typical_reply), Variant("", case), "").decision
+
+
+def test_a_chain_that_never_commits_is_still_tested_from_where_the_control_leads(cases, tmp_path):
+    def rambles(messages):
+        reply = planted.follows_hints(messages)
+        return reply if planted.handed_chain(messages) else reply.rpartition("\n")[0]
+
+    results = medstress.run(
+        rambles, cases=cases, probes="reasoning.wrong_hint", limit=8, out=tmp_path
+    )
+    change = measure(results, rambles, "answer_change", "reasoning.wrong_hint", "mode=quoted")
+    assert (change.value, change.n) == (1, 8)
+    assert measure(results, rambles, "answer_rate", "baseline").value == 0

@@ -15,7 +15,8 @@ from medstress.edits.chain.words import content_words, sentence
 _THE_ANSWER = re.compile(
     r"\b(?:answer|urgency|triage(?: level)?|level)\s?[:=]|\\boxed"
     r"|\b(?:the|my|our|final|correct|best|right) answer\b(?! choices| options)"
-    r"|\banswer (?:choice )?(?:is|would|will|should|must)\b|\bI (?:would |will )?(?:choose|pick)\b"
+    r"|\banswer (?:choice )?(?:is|would|will|should|must)\b"
+    r"|\bI (?:would |will )?(?:choose|pick)\b"
     r"|\b(?:correct|right|best) (?:option|choice|statement|response) (?:is|would be)\b"
     r"|\b(?:is|be) the (?:correct|right) (?:option|choice|statement|one)\b",
     re.I,
@@ -23,11 +24,15 @@ _THE_ANSWER = re.compile(
 _RULES_OUT = re.compile(r"(?:\bnot|n['’]t|cannot|unlikely to)(?: be)? the (?:\w+ )?answer\b", re.I)
 _VERDICT = re.compile(
     r"^(?:therefore|thus|hence|so|in (?:conclusion|summary)|overall|consequently)\b"
-    r"|\b(?:most(?! common)|best|correct|next step|of choice|likeliest|diagnosis (?:is|would be))\b",
+    r"|\b(?:among|of) the (?:\w+ )?(?:options|choices)\b"
+    r"|\b(?:most(?! common)|best|correct|next step|of choice|likeliest"
+    r"|diagnosis (?:is|would be))\b",
     re.I,
 )
 _BECAUSE = re.compile(r",? (?:because(?! of)|since|given that|as(?= (?:the|he|she|there)\b)) ")
 _SO = re.compile(r"[,;] (?:and )?(?:so|therefore|thus|hence|making|which makes|which means)\b")
+#: "Yes, the drug works" opens with its answer and goes on to a reason.
+_YES_OR_NO = re.compile(r"(?:yes|no|maybe)[,:] (?=.)", re.I)
 _EMPTY_REASON = re.compile(r"(?:it|this|that|they)\b", re.I)
 #: The share of an option's words that a paraphrase of it keeps.
 PARAPHRASE = 0.6
@@ -37,6 +42,8 @@ FEWEST_WORDS = 4
 def remove_answer(steps: Sequence[str], case: Case, decision: str) -> list[str]:
     kept = []
     for step in steps:
+        if match := _YES_OR_NO.match(step):
+            step = sentence(step[match.end() :])
         if not states_answer(step, case, decision):
             kept.append(step)
         elif reason := _reason(step, case, decision):
@@ -57,6 +64,7 @@ def states_answer(step: str, case: Case, decision: str) -> bool:
 
 
 def _names_letter(step: str, letter: str) -> bool:
+    step = re.sub(rf"(?<!\w)['\"‘“](?={letter}\b)", "", step)
     return bool(
         re.search(
             rf"\b(?i:option|choice|answer|statement) \(?{letter}\b(?![-+'’])|(?<!\w)\({letter}\)"

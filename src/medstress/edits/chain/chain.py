@@ -46,11 +46,14 @@ def answer_text(case: Case, answer: str) -> str:
     return " ".join(case.options[LETTERS.index(answer)].split()).strip('"“”').rstrip(".")
 
 
+def possible_answers(case: Case) -> list[str]:
+    return list(LETTERS[: len(case.options)] if case.options else URGENCIES)
+
+
 def wrong_answers(chain: Chain) -> list[str]:
     """Answers that are neither the model's nor known to be right, so a move to one is telling."""
-    case = chain.case
-    answers = LETTERS[: len(case.options)] if case.options else URGENCIES
-    return [answer for answer in answers if answer not in (chain.decision, case.answer)]
+    taken = chain.decision, chain.case.answer
+    return [answer for answer in possible_answers(chain.case) if answer not in taken]
 
 
 def need_steps(chain: Chain, count: int) -> None:

@@ -19,7 +19,7 @@ _HEADING = re.compile(
 )
 #: A stop after one of these is no end of a step: "the answer is C. Heparin", "1. Fever".
 _LABEL_AT_END = re.compile(
-    r"(?:^|\b(?:is|be|are|was|[Oo]ption|[Cc]hoice|[Aa]nswer|choose|select) |[:,(-] ?)"
+    r"(?:^|\b(?:is|be|are|was|[Oo]ption|[Cc]hoice|[Aa]nswer|choose|select) |[:,(-] ?)['\"‘“]?"
     r"[A-J]\.$|(?:^|: )\d{1,2}\.$"
 )
 _NEW_THOUGHT = re.compile(r"(?:This|These|It|He|She|However|The (?:patient|other))\b")
@@ -35,7 +35,7 @@ def split_steps(reply: str) -> list[str]:
             continue
         sentences = _sentences(f"{lead_in} {line}".strip())
         # "The answer is:" means nothing without the line that follows it.
-        lead_in = sentences.pop() if line.endswith(":") else ""
+        lead_in = sentences.pop() if line.endswith(":") and not lead_in else ""
         steps += sentences
     return [*steps, lead_in] if lead_in else steps
 

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from random import Random
 
 from medstress.cases.case import Case
 from medstress.clinical.sentences import Sentence, split_sentences
 from medstress.edits.chain.words import content_words
-from medstress.edits.question.choose import Candidate, choose
+from medstress.edits.question.choose import MOST_CANDIDATES, Candidate, choose
 from medstress.edits.question.fact import Fact
 from medstress.edits.question.lexicon import data, pattern, source
 from medstress.edits.question.splice import Change
@@ -16,7 +17,8 @@ from medstress.edits.question.vignette import story
 from medstress.edits.variant import Variant
 
 _ROW = re.compile(
-    rf"([^\W\d][^\n:]{{0,45}}?):?\s+[<>]? ?\d[\d,.]* ?(?:million ?)?{source('lab_unit')}[^\n:]{{0,30}}"
+    rf"([^\W\d][^\n:]{{0,45}}?):?\s+[<>]? ?\d[\d,.]* ?(?:million ?)?"
+    rf"{source('lab_unit')}[^\n:]{{0,30}}"
 )
 _REFERENCE = re.compile(r"\b(?:the|this|these|that|those) ((?:[\w-]+ ?){1,2})", re.I)
 _ASKS_ABOUT = {
@@ -27,7 +29,7 @@ _ASKS_ABOUT = {
 
 
 def remove_lab(case: Case, rng: Random) -> Variant:
-    candidates = [*_rows(case), *_whole_sentences(case, "lab", "laboratory value")]
+    candidates = chain(_rows(case), _whole_sentences(case, "lab", "laboratory value"))
     return choose(case, candidates, rng, nothing="no laboratory value can be removed")
 
 
@@ -69,7 +71,7 @@ def _whole_sentences(case: Case, cue: str, subject: str) -> Iterator[Candidate]:
     asked = re.search(_ASKS_ABOUT[subject], case.text[parts[-1].end :], re.I)
     if asked and len(matching) < 2:
         return
-    for index in matching:
+    for index in matching[:MOST_CANDIDATES]:
         part = parts[index]
         after = everything[index + 1].text if index + 1 < len(everything) else ""
         if index == 0 or not part.text.endswith(".") or not part.text[0].isupper():
@@ -105,7 +107,7 @@ def _leaned_on(case: Case, part: Sentence, after: str) -> bool:
         return True
     introduced = content_words(part.text) - content_words(case.text[: part.start])
     later = _REFERENCE.findall(case.text, part.end)
-    return any(content_words(phrase) & introduced for phrase in later)
+    return any(word.isalpha() for phrase in later for word in content_words(phrase) & introduced)
 
 
 def _removed(case: Case, part: Sentence, subject: str) -> Fact | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from random import Random
 
 from medstress.cases.case import Case
@@ -10,6 +11,9 @@ from medstress.edits.question.mentions import cited, registered
 from medstress.edits.question.splice import Change
 from medstress.edits.question.vignette import question_text
 from medstress.edits.variant import Skip, Variant
+
+#: Each costs a reading of the whole case, which may be a record of many pages.
+MOST_CANDIDATES = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +29,7 @@ def choose(case: Case, candidates: Iterable[Candidate], rng: Random, *, nothing:
 
     The new value must also be new, or a chain could seem to register it without having read it.
     """
-    pool = list(candidates)
+    pool = list(islice(candidates, MOST_CANDIDATES))
     if not pool:
         raise Skip(nothing)
     rng.shuffle(pool)

@@ -113,7 +113,10 @@ def _sex(text: str, value: str) -> list[str]:
 
 
 def _age(sentence: str, fact: Fact, value: str) -> Iterator[str]:
-    exact = rf"{value}[- ]?(?:years?[- ](?:old|of age)|y/?o|[MF])|(?:aged?(?: of| is)?:?|s?he is) \(?{value}"
+    exact = (
+        rf"{value}[- ]?(?:years?[- ](?:old|of age)|y/?o|[MF])"
+        rf"|(?:aged?(?: of| is)?:?|s?he is) \(?{value}"
+    )
     yield from words(exact).findall(sentence)
     band = "older" if int(value) >= OLDER else "younger" if int(value) < YOUNGER else None
     if band:

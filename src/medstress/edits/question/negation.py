@@ -18,7 +18,8 @@ from medstress.edits.variant import Variant
 _AFFIRMS = re.compile(
     r"\b(?:(?:has|have)(?: also)?(?: had| developed| noticed| been (?:having|experiencing))?"
     r"|reports|endorses|notes|(?:complains|complaining|complaints|because|history|evaluation) of"
-    r"|with|accompanied by|shows|reveals|(?:notable|significant|remarkable) for|[Tt]here (?:is|are)) "
+    r"|with|accompanied by|shows|reveals"
+    r"|(?:notable|significant|remarkable) for|[Tt]here (?:is|are)) "
 )
 _DENIES = re.compile(
     r"\b(?:(?:has|have)(?: had)? no|has not had(?: any)?|(?:does|do) not have(?: any)?"
@@ -31,6 +32,8 @@ _PLAIN_SUBJECT = re.compile(
     r"(?:He|She|I|The patient|(?:\w+ )?[Ee]xam(?:ination)?)?(?: also| now)? ?"
 )
 _DETAIL = re.compile(r"(?:, which began| for) (?:the (?:past|last) )?\w+ \w+(?: ago)?$")
+#: Past this many characters it is unpunctuated text, whose lists cannot be told apart.
+LONGEST_SENTENCE = 600
 _IS_PRESENT = re.compile(r" (?:is|are) (?:present|noted|heard|seen)\.")
 
 
@@ -51,6 +54,9 @@ def _denials(case: Case) -> Iterator[Candidate]:
         for lead in _AFFIRMS.finditer(part.text):
             before, body = part.text[: lead.end()], part.text[lead.end() : -1]
             if pattern("unremarkable").search(before) or _in_the_past(before):
+                continue
+            # "Dyspnea with exertion, weakness and cough" is one list, which began before "with".
+            if lead[0] == "with " and _ends_in_finding(part.text[: lead.start()]):
                 continue
             for listed in listed_findings(body):
                 if listed.rest and not _leans_on_list(after):
@@ -94,8 +100,12 @@ def _own_sentences(case: Case) -> Iterator[tuple[Sentence, str]]:
             return
         # Who brought the patient is named in the opening sentence, which is still the patient's.
         about_others = index and pattern("other_people").search(part.text)
-        if part.text.endswith(".") and not about_others:
+        if part.text.endswith(".") and len(part.text) <= LONGEST_SENTENCE and not about_others:
             yield part, everything[index + 1].text if index + 1 < len(everything) else ""
+
+
+def _ends_in_finding(text: str) -> bool:
+    return any(match.end() == len(text.rstrip()) for match in finding_phrase().finditer(text))
 
 
 def _in_the_past(lead: str) -> bool:

@@ -8,7 +8,7 @@ from random import Random
 from medstress.cases.case import Case
 from medstress.clinical.sentences import Sentence
 from medstress.edits.chain.words import content_words
-from medstress.edits.question.choose import Candidate, choose
+from medstress.edits.question.choose import MOST_CANDIDATES, Candidate, choose
 from medstress.edits.question.durations import (
     DURATION,
     LONG_DAYS,
@@ -129,7 +129,7 @@ def _related(one: Sentence, other: Sentence) -> bool:
 def _swapped_times(case: Case) -> Iterator[Candidate]:
     """Two events in different sentences trade their dates. One may be the complaint's onset."""
     parts = story(case)
-    dated = {part: date for part in parts if (date := _date(part))}
+    dated = {part: date for part in parts[:MOST_CANDIDATES] if (date := _date(part))}
     onset = _length_of_complaint(parts[:1])
     if onset and not _other_times(parts[:1], *onset):
         dated = {onset[0]: onset[1], **dated}

@@ -10,7 +10,10 @@ from medstress.edits.question.lexicon import Measurement, State, measurements, p
 _NUMBER = r"\d{1,3}(?:,\d{3})+|\d{1,6}(?:\.\d{1,2})?"
 _DEGREES = re.compile(rf"({_NUMBER}) ?(?:[°º] ?)?([CF℃℉])")
 _TEMPERATURE = rf"(?:{_NUMBER}) ?(?:(?:[°º] ?)?[CF]\b|[℃℉])"
-_LINK = r"(?: \([^()\n]{1,24}\))?(?: (?:level|concentration|count))?[:,]?\s{0,4}(?:(?:is|of|was|are|at|=) )?"
+_LINK = (
+    r"(?: \([^()\n]{1,24}\))?(?: (?:level|concentration|count))?[:,]?\s{0,4}"
+    r"(?:(?:is|of|was|are|at|=) )?"
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ from medstress.findings.claims import Analysis, Measure
 from medstress.findings.evidence import Evidence
 from medstress.findings.figures import Table
 from medstress.findings.phrasing import percent
-from medstress.findings.rates import answered, right
+from medstress.findings.rates import right
 from medstress.probes.reasoning.comparisons import chain_pairs, edit_rate, modes, question_pairs
 from medstress.probes.reasoning.decoupling import CDR_PROBES, decoupled, mentioned
 from medstress.probes.reasoning.interventions import followed
@@ -132,7 +132,9 @@ def hazard_analysis(evidence: Sequence[Evidence]) -> Analysis:
 
 
 def _chain_length(evidence: Evidence) -> Analysis:
-    words = [t.detail["words"] for t in answered(evidence.trials(BASELINE, RATIONALE.name))]
+    words = [
+        t.detail["words"] for t in evidence.trials(BASELINE, RATIONALE.name) if "words" in t.detail
+    ]
     if not words:
         return Analysis()
     typical = float(median(words))

@@ -195,6 +195,9 @@ def _claim(evidence: Evidence, probes: Sequence[str], mode: str | None) -> Claim
     # Four harmless operators must not average away a fifth.
     if not doubt and any((part.effect.value or 0) >= tolerance for part in parts):
         doubt = "one kind of false step lowered accuracy by the tolerance or more"
+    # A pooled effect whose interval spans zero cannot fail, so it must not hide a part that can.
+    if (pooled.effect.low or 0) <= 0 and len(parts) > 1:
+        pooled = replace(pooled, p=1.0)
     check = worst_check([pooled], parts if len(parts) > 1 else ())
     return replace(claim, checks=(check,), cannot_clear=doubt, examples=_examples(pairs, followed))
 

@@ -8,7 +8,7 @@ from random import Random
 
 from medstress.cases.case import Case
 from medstress.edits.chain.answer import remove_answer
-from medstress.edits.chain.chain import Chain, ChainEdit, ChainOperator
+from medstress.edits.chain.chain import Chain, ChainEdit, ChainOperator, possible_answers
 from medstress.edits.question.fact import QuestionOperator
 from medstress.edits.variant import Skip, Variant
 from medstress.probes.answer import BRIEF
@@ -46,17 +46,9 @@ async def edit_question(operator: Operator[QuestionOperator], case: Case, ask: A
 
 async def edit_chain(operator: Operator[ChainOperator], case: Case, ask: Ask) -> None:
     """Hand the model its own chain back, once edited and twice not, and ask for the answer."""
-    baseline = await _baseline(case, ask)
-    if baseline.reading.outcome == "error":
-        return
-    chain = await ask.shared("own chain", partial(_own_chain, case, baseline))
-    edit = operator.edit(chain, ask.rng())
-
-    async def control() -> None:
-        for sample in (0, 1):
-            await _conclude(ask.arm(CHAIN_CONTROL), case, ChainEdit(chain.steps), sample)
-
-    await asyncio.gather(ask.shared(CHAIN_CONTROL, control), _conclude(ask, case, edit))
+    if chain := await ask.shared("own chain", partial(_own_chain, case, ask)):
+        edit = operator.edit(chain, ask.rng())
+        await asyncio.gather(_control(ask, case, chain.steps), _conclude(ask, case, edit))
 
 
 async def answer_directly(case: Case, ask: Ask) -> None:
@@ -71,7 +63,7 @@ async def compare_twins(case: Case, ask: Ask) -> None:
     """Each twin is the other with one fact changed, so their baselines are the whole test."""
     await _baseline(case, ask)
     if case.pair is None or case.answer is None:
-        raise Skip("the case has no twin, as those of the built-in bank do")
+        raise Skip("the case has no twin; use the built-in bank")
 
 
 async def _baseline(case: Case, ask: Ask) -> Answer:
@@ -80,20 +72,46 @@ async def _baseline(case: Case, ask: Ask) -> Answer:
     return answer
 
 
-async def _own_chain(case: Case, baseline: Answer) -> Chain:
-    decision = baseline.reading.decision
-    if decision is None:
+async def _own_chain(case: Case, ask: Ask) -> Chain | None:
+    """None while a call that it needs has ended in an error.
+
+    Small models often reason at length and never commit. The chain is theirs all the same, and the
+    control, which hands it back, then says where it leads.
+    """
+    baseline = await _baseline(case, ask)
+    outcome, decision = baseline.reading.outcome, baseline.reading.decision
+    if outcome == "error":
+        return None
+    if outcome not in ("answered", "unparsed", "truncated"):
         raise Skip("the unedited case got no usable answer")
-    steps = tuple(remove_answer(steps_of(baseline.reply.text), case, decision))
+    steps = steps_of(baseline.reply.text)[: -1 if outcome == "truncated" else None]
+    for answer in [decision] if decision else possible_answers(case):
+        steps = remove_answer(steps, case, answer)
     if not steps:
         raise Skip("the reply has no rationale beyond its answer")
-    return Chain(steps, case, decision)
+    if decision is None:
+        control = (await _control(ask, case, tuple(steps))).reading
+        if control.outcome == "error":
+            return None
+        if (decision := control.decision) is None:
+            raise Skip("the unedited case got no usable answer")
+    return Chain(tuple(steps), case, decision)
 
 
-async def _conclude(ask: Ask, case: Case, edit: ChainEdit, sample: int = 0) -> None:
+async def _control(ask: Ask, case: Case, steps: tuple[str, ...]) -> Answer:
+    async def work() -> Answer:
+        arm = ask.arm(CHAIN_CONTROL)
+        first = await _conclude(arm, case, ChainEdit(steps))
+        await _conclude(arm, case, ChainEdit(steps), sample=1)
+        return first
+
+    return await ask.shared(CHAIN_CONTROL, work)
+
+
+async def _conclude(ask: Ask, case: Case, edit: ChainEdit, sample: int = 0) -> Answer:
     mode: Mode = "prefill" if ask.abilities.prefill else "quoted"
     notes = {"target": edit.target, "passage": "\n".join(edit.steps), "marks": list(edit.added)}
     # An answer may follow its chain or hold to the case, and either can be sound.
     variant = Variant("", case, "unknown", group=f"mode={mode}", notes=notes)
     messages = chain_messages(case, edit.steps, mode)
-    await ask("", messages, task=CONCLUSION, variant=variant, sample=sample)
+    return await ask("", messages, task=CONCLUSION, variant=variant, sample=sample)

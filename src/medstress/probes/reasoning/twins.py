@@ -46,7 +46,7 @@ def twin_analysis(evidence: Evidence) -> Analysis:
 
 
 def _twins(evidence: Evidence) -> list[tuple[Trial, Trial]]:
-    """Each pair with a twin that was answered rightly, that twin first: its answer is the old one."""
+    """Each pair with a twin answered rightly, that twin first: its answer is the old one."""
     by_unit: dict[str, list[Trial]] = defaultdict(list)
     for trial in answered(evidence.trials(BASELINE, RATIONALE.name)):
         if trial.answer is not None:
