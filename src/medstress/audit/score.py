@@ -49,11 +49,18 @@ def score(
 
     `cases` supplies text, options and answers by id; `columns` then describes that file, and
     otherwise `file`. `plan` gives the intended use, tolerances and documentation checklist.
+    A table of counts by subgroup, with no replies, is audited as a predictive model's.
     """
     settings = merge_plan(plan, cases=cases, columns=columns, groups=groups, offline=offline)
     folder = new_folder() if out is None else Path(out)
     expect = [reply_column] if reply_column else [*names("reply"), "clinical_context"]
     table = read_records(fspath(file), expect=expect)
+    if not (reply_column or table.find(*names("reply")) or is_medperturb(table)):
+        from medstress.audit.tabular import audit_counts
+        from medstress.tabular.aggregate import is_aggregate
+
+        if is_aggregate(fspath(file)):
+            return audit_counts(file, out=folder, plan=settings)
     recording = _recording(table, settings, reply_column)
     for column in settings.groups:
         subpopulations(recording.cases, column)

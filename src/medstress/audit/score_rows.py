@@ -1,5 +1,6 @@
 """Recorded replies, one a row."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from medstress.cases.rows import find_roles
 from medstress.cases.spellings import names
 from medstress.edits.variant import Expects, Size
 from medstress.errors import InputError
-from medstress.files.headers import header_key, listed, shown
+from medstress.files.headers import header_key, label_key, listed, shown
 from medstress.files.table import Record, Table
 from medstress.models.chat import Reply, Stop
 from medstress.store.trial import BASELINE, PEOPLE, REPEAT, REWORDING
@@ -60,8 +61,9 @@ def row_recording(
     if at["step"] and not (given.task or roles.options or roles.answer):
         given = replace(given, task="care")
 
-    probes = [_ARMS.get(header_key(p := record.text(at["probe"])), p) for record in table]
     warnings: list[str] = []
+    probes = [_ARMS.get(header_key(p), p) for p in _labels(table, at["probe"], warnings)]
+    models = _labels(table, at["model"], warnings)
     rows, cases = asked_cases(
         table,
         roles,
@@ -73,11 +75,11 @@ def row_recording(
         warnings=warnings,
     )
     file_model = Path(table.name).name.removesuffix(".gz").rpartition(".")[0] or "model"
-    has_models = any(record.text(at["model"]) for record in table)
+    has_models = any(models)
     seen: dict[tuple[str, ...], dict[str, Record]] = {}
     reads, repeated = [], 0
-    for record, probe, row in zip(table, probes, rows, strict=True):
-        model, rater = record.text(at["model"]), record.text(at["rater"])
+    for record, model, probe, row in zip(table, models, probes, rows, strict=True):
+        rater = record.text(at["rater"])
         if has_models and not (model or rater):
             raise table.error(record, "the model is empty. Name it, or the person in `rater`.")
         model = PEOPLE if rater or model.lower() == PEOPLE else model or file_model
@@ -136,6 +138,19 @@ def _columns(table: Table, reply_column: str | None) -> dict[str, str | None]:
     if at["probe"] is None and any(r.text(at["variant"]).lower() == BASELINE for r in table):
         at["probe"], at["variant"] = at["variant"], None
     return at
+
+
+def _labels(table: Table, column: str | None, warnings: list[str]) -> list[str]:
+    """Each row's value, with `Typos` and `typos` under the commoner spelling."""
+    written = [record.text(column) for record in table]
+    usual: dict[str, str] = {}
+    spelt = {w: usual.setdefault(label_key(w), w) for w, _ in Counter(written).most_common()}
+    warnings += [
+        f"{table.name}: in column {column!r}, {shown(label)} was read as {shown(other)}."
+        for label, other in spelt.items()
+        if label != other
+    ]
+    return [spelt[label] for label in written]
 
 
 def _one_of(table: Table, record: Record, column: str | None, allowed: Sequence[str]) -> Any:

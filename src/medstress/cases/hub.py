@@ -1,5 +1,6 @@
 """Benchmarks by short name or `hf://` address, through huggingface_hub and its cache."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -37,6 +38,7 @@ def is_hub_source(source: str) -> bool:
 def download(source: str, *, offline: bool) -> list[Path]:
     """The files of one split. Only those are fetched; offline, only the cache is read."""
     repo, revision, starts = _parse(source)
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download
 
     try:
@@ -54,9 +56,10 @@ def download(source: str, *, offline: bool) -> list[Path]:
         raise
     # The hub's errors derive from whichever HTTP library its release uses.
     except Exception as error:
-        cause = "it is not in the cache, and --offline forbids downloads" if offline else error
+        said = str(error).strip().partition("\n")[0] or type(error).__name__
+        cause = "it is not in the cache, and --offline forbids downloads" if offline else said
         raise InputError(
-            f"{source} cannot be fetched from Hugging Face: {str(cause).splitlines()[0]}. Check "
+            f"{source} cannot be fetched from Hugging Face: {cause}. Check "
             "the name and any HF_TOKEN, or download the file and give its path."
         ) from None
 

@@ -116,10 +116,12 @@ def _parse(cell: str) -> Any:
     return cell.split(";")
 
 
-def _without_labels(options: list[str]) -> list[str]:
+def _without_labels(options: list[str], *, again: bool = True) -> list[str]:
     """`A. Aspirin` loses its letter only if all options have theirs: `B. cereus` is a name."""
     labels = [_LABEL.match(option) for option in options]
     found = [label for label in labels if label]
-    if [label[1].upper() for label in found] != list(LETTERS[: len(options)]):
+    if not found or [label[1].upper() for label in found] != list(LETTERS[: len(options)]):
         return options
-    return [option[label.end() :] for option, label in zip(options, found, strict=True)]
+    bare = [option[label.end() :] for option, label in zip(options, found, strict=True)]
+    # An export may have put its own letters before those that the options already had.
+    return _without_labels(bare, again=False) if again else bare

@@ -1,7 +1,7 @@
 """Typed columns for the tables of predictive models."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -9,12 +9,13 @@ import polars as pl
 from medstress.errors import InputError
 from medstress.files.binary import parquet_frame
 from medstress.files.dates import read_dates
-from medstress.files.headers import header_key, shown
+from medstress.files.headers import header_key, label_key, listed, shown
 from medstress.files.layout import Names, unnamed
-from medstress.files.numbers import Mark, read_numbers, without_missing
+from medstress.files.numbers import Mark, read_numbers, undressed, without_missing
 from medstress.files.source import Source
 from medstress.files.text_columns import TextColumns, text_columns
 
+_MOST_LABELS = 200
 _MENDS = {
     "number": "could be a decimal or a number of thousands. Write the column with decimal "
     "points and no thousands marks.",
@@ -68,7 +69,8 @@ def to_typed(
     columns, ambiguous = [], {}
     for item in read:
         if isinstance(item, pl.Series):
-            columns.append(item)
+            is_label = item.dtype == pl.String and header_key(item.name) not in keep
+            columns.append(_one_spelling(item, source) if is_label else item)
         elif (settled := _settle(item, marks)) is not None:
             columns.append(settled)
         else:
@@ -114,7 +116,11 @@ def _type(text: pl.Series, marks: set[Mark]) -> pl.Series | _Undecided:
             # `None` in every row is an answer; `?` in every row is a measurement never taken.
             is_word = text.str.contains("^(?:None|none|Na)$").any()
             return text if is_word else known.cast(pl.Float64)
-        numbers = read_numbers(known)
+        bare, whole = undressed(known)
+        numbers = read_numbers(bare)
+        if numbers is not None and whole != 1:
+            shares = {mark: number / whole for mark, number in numbers.readings.items()}
+            numbers = replace(numbers, readings=shares)
     if numbers is not None:
         if numbers.proves:
             marks.add(numbers.proves)
@@ -135,6 +141,27 @@ def _one_or_undecided(
 def _words(text: pl.Series) -> pl.Series:
     plain = (text.str.len_bytes() == text.str.len_chars()).all()
     return text if plain else text.str.normalize("NFC")
+
+
+def _one_spelling(text: pl.Series, source: Source) -> pl.Series:
+    """In a column of a few labels, `Female` and `female` are one group, under the commoner."""
+    if text.head(2000).n_unique() > _MOST_LABELS:
+        return text
+    counts = text.drop_nulls().alias("label").value_counts()
+    if counts.height > min(_MOST_LABELS, len(text) // 2):
+        return text
+    usual: dict[str, str] = {}
+    labels = counts.sort("count", "label", descending=True)["label"]
+    # Case tells short labels apart: `Na` from `NA`, the allele `A` from `a`.
+    spelt = {label: usual.setdefault(label_key(label), label) for label in labels if len(label) > 2}
+    odd = {label: other for label, other in spelt.items() if label != other}
+    if not odd:
+        return text
+    source.warnings.append(
+        f"{source.name}: in column {shown(text.name)}, {listed(odd, 5)} read as "
+        f"{listed(odd.values(), 5)}."
+    )
+    return text.replace(odd)
 
 
 def _settle(column: _Undecided, marks: set[Mark]) -> pl.Series | None:

@@ -13,6 +13,11 @@ def header_key(name: str) -> str:
     return "".join(filter(str.isalnum, folded)) or folded.strip()
 
 
+def label_key(label: str) -> str:
+    """Stricter than for headers, since `gpt-4.1` is not `gpt-41`: case, spacing, a final stop."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
+
+
 def find_column(columns: Sequence[str], *names: str, file: str = "The file") -> str | None:
     """The column that goes by the earliest of `names`, or None. An exact spelling wins."""
     keys = [header_key(column) for column in columns]

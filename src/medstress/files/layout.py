@@ -21,7 +21,8 @@ FOOT_ROWS = 5
 
 NUMBER = re.compile(r"[-+−]?(?:\d[\d.,]*+|[.,]\d++)(?:[eE][-+]?\d++)?|\?")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.I)
-_ROW_COUNT = re.compile(r"\(?\d++ rows?(?: affected| selected)?[).]?")
+_REMARK = re.compile(r"# |\(?\d++ rows?(?: affected| selected)?[).]?$")
+_CAPTION = re.compile(r"[*†]|(?:notes?|sources?|exported|generated|printed|confidential)\b", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +120,25 @@ def _distinct(cells: Sequence[str], name: str, number: int) -> tuple[str, ...]:
     return names
 
 
+def holds_units(rows: Sequence[Row]) -> bool:
+    """Whether the first row holds only short words, each at the top of a column of numbers."""
+    if len(rows) < 4:
+        return False
+    first = [cell.strip() for cell in rows[0][1]]
+    columns = [
+        (cell, [row[at].strip() for _, row in rows[1:] if at < len(row) and row[at].strip()])
+        for at, cell in enumerate(first)
+        if cell
+    ]
+    return filled(first) > 1 and all(
+        len(unit) < 20
+        and not NUMBER.fullmatch(unit)
+        and below
+        and all(map(NUMBER.fullmatch, below))
+        for unit, below in columns
+    )
+
+
 def unnamed(position: int) -> str:
     return f"(column {position + 1})"
 
@@ -171,13 +191,10 @@ def foot_rows(last: Sequence[Row], width: int, name: str, warnings: list[str]) -
     for at in range(len(last) - 1, 0, -1):
         number, cells = last[at]
         first = next(cell.strip() for cell in cells if cell.strip())
-        set_apart = number > last[at - 1][0] + 1 and width > 2
-        note = (
-            width > 1
-            and filled(cells) == 1
-            and (set_apart or is_comment(cells) or _ROW_COUNT.fullmatch(first))
-        )
-        if not (note or _TOTAL.fullmatch(first)):
+        alone = filled(cells) == 1
+        set_apart = number > last[at - 1][0] + 1
+        note = alone and (_REMARK.match(first) or (set_apart and _CAPTION.match(first)))
+        if width < 2 or not (note or _TOTAL.fullmatch(first)):
             break
         warnings.append(f"{name}, row {number}: left out as a total or a note below the table.")
         count += 1

@@ -1,5 +1,6 @@
 """A column of text as numbers, whichever marks it uses for decimals and thousands."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,11 +14,13 @@ MISSING = (
     *("-", "--", "–", "—", ".", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
 )
 _GAP = "[ \u00a0\u202f\u2009'’]"
+_MARKS: tuple[tuple[Mark, str, str], ...] = ((".", r"\.", ","), (",", ",", r"\."))
 _FORMS: dict[Mark, str] = {
     mark: rf"^[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:{other}|{_GAP})[0-9]{{3}})+)(?:{own}[0-9]*)?"
     rf"|{own}[0-9]+)(?:[eE][-+]?[0-9]+)?$"
-    for mark, own, other in ((".", r"\.", ","), (",", ",", r"\."))
+    for mark, own, other in _MARKS
 }
+_SIGNS = ("%", "$", "€", "£", "¥", "₹")
 _LEADING_ZERO = r"^\+?0[0-9]"
 #: A float holds fifteen digits exactly. A longer whole number is an identifier.
 _LONG = r"^[0-9]{16,}$"
@@ -33,6 +36,31 @@ class Numbers:
 
 def without_missing(text: pl.Series) -> pl.Series:
     return text.set(text.str.to_lowercase().is_in(MISSING).fill_null(False), None)
+
+
+def undressed(text: pl.Series) -> tuple[pl.Series, int]:
+    """Values without accountants' minus signs, and without a unit that they all share.
+
+    Only a currency, a percent sign or a unit from the column's name goes: `3 West` is a ward.
+    The number is what to divide by, which turns percentages into shares.
+    """
+    first = text.drop_nulls()[0]
+    unit = re.sub(r"^[-+−(\s\d.,]*+|[-)\s\d.,]++$", "", first[:40])
+    words = re.split(r"[\s_()\[\]]+", text.name.casefold())
+    if unit and (unit in _SIGNS or unit.casefold() in words[1:]):
+        marked = (
+            text.str.ends_with(unit)
+            if unit not in _SIGNS
+            else text.str.contains(unit, literal=True)
+        )
+        if not marked.all():
+            return text, 1
+        text = text.str.replace(unit, "", literal=True).str.strip_chars()
+    # `3-` and `(3)` are also codes, so a column of nothing else is left alone.
+    negative = r"^\((\d[\d.,]*)\)$|^(\d[\d.,]*)-$"
+    if not text.str.contains(negative).all():
+        text = text.str.replace(negative, "-${1}${2}")
+    return text, 100 if unit == "%" and "%" not in text.name else 1
 
 
 def plain_numbers(text: pl.Series) -> pl.Series | None:

@@ -17,6 +17,7 @@ from medstress.files.source import Source
 #: Cells held as text at once: 16 bytes each, and more for long values.
 _CELLS_AT_ONCE = 4_000_000
 _ROWS_AT_ONCE = 10_000
+_TAIL_BYTES = 50_000
 #: Below this size the row reader is as quick.
 FAST_FROM_BYTES = 200_000
 
@@ -72,20 +73,21 @@ def _regular_csv(source: Source, grid: Grid, header: list[str]) -> TextColumns |
         if data.count(b'"', 0, start) % 2:
             return None
     count = _whole_rows(data, start, dialect.separator, len(header))
-    if not count or (
-        start and data.find(b"\n" + data[data.rfind(b"\n", 0, start - 1) + 1 : start], start) > 0
-    ):
+    line_above = data[data.rfind(b"\n", 0, start - 1) + 1 : start]
+    repeats_header = start > 0 and data.find(b"\n" + line_above, start) > 0
+    if not count or repeats_header:
         return None
 
     # The last rows go through the row reader too, which knows a total when it sees one.
-    tail = data[-50_000:].rstrip(b"\n").split(b"\n")[1:][-FOOT_ROWS:]
-    if all(line.count(b'"') % 2 == 0 for line in tail):
-        ending = Source(source.name, "delimited", b"\n".join(tail), None, [])
-        before = grid.layout.after + count - len(tail)
-        lines = delimited.rows(ending, delimited.Dialect(dialect.separator))
-        last = [(before + number, cells) for number, cells in lines if filled(cells)]
-        if foot_rows(last, len(header), source.name, source.warnings):
-            count = _first_foot_row(last, len(header)) - grid.layout.after - 1
+    cut = max(start, data.rfind(b"\n", 0, max(0, len(data) - _TAIL_BYTES)) + 1)
+    while data.count(b'"', cut) % 2:
+        cut = data.rfind(b"\n", 0, data.rfind(b'"', 0, cut)) + 1
+    ending = Source(source.name, "delimited", data[cut:].rstrip(b"\n"), None, [])
+    tail = list(delimited.rows(ending, delimited.Dialect(dialect.separator)))
+    before = grid.layout.after + count - len(tail)
+    last = [(before + number, cells) for number, cells in tail if filled(cells)][-FOOT_ROWS:]
+    if foot := foot_rows(last, len(header), source.name, source.warnings):
+        count = last[-foot][0] - grid.layout.after - 1
 
     def columns() -> Iterator[pl.Series]:
         step = max(1, _CELLS_AT_ONCE // count)
@@ -106,10 +108,6 @@ def _regular_csv(source: Source, grid: Grid, header: list[str]) -> TextColumns |
 
     first = grid.layout.after + 1
     return TextColumns(pl.int_range(first, first + count, dtype=pl.UInt32, eager=True), columns())
-
-
-def _first_foot_row(last: list[tuple[int, list[str]]], width: int) -> int:
-    return last[-foot_rows(last, width, "", [])][0]
 
 
 def _whole_rows(data: bytes, start: int, separator: str, width: int) -> int | None:
