@@ -1,35 +1,27 @@
 """The protected facts of one sentence, as the guard compares them."""
 
 import re
-from functools import cache, lru_cache
-from typing import Any, Literal, NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from medstress.clinical.drugs import all_drugs
-from medstress.clinical.lexicon import WORD, any_of, fold, listed, read_data
-from medstress.clinical.negation import scope_ends, sentence_negations
+from medstress.clinical.lexicon import WORD, fold
+from medstress.clinical.negation import scope_words, sentence_negations
 from medstress.clinical.quantities import find_quantities
-from medstress.clinical.sex import relatives, sex_nouns, sex_pronouns
+from medstress.clinical.vocabulary import (
+    Fact,
+    listed_length,
+    load_vocabulary,
+    stem_of,
+    unlisted_fact,
+    words_of,
+)
 
-FactKind = Literal[
-    "number", "side", "drug", "hypo/hyper", "time", "degree", "finding", "site", "term",
-    "relative", "sex", "certainty",
-]  # fmt: skip
-
-_LISTED: tuple[FactKind, ...] = ("side", "time", "degree", "certainty", "finding", "site", "term")
 #: Facts that are said of something else, and so can be moved.
 _QUALIFIERS = ("side", "degree", "relative", "time")
 _NOTHING: frozenset[Any] = frozenset()
 #: A phrase ends at these. Numbers and sides belong to the words of their own phrase.
 _PHRASE_END = re.compile(r"[,;] |[()\[\]]| (?:and|but|or|AND|BUT|OR) ")
-_ENDING = re.compile(r"(?<=\w{3})(?:ies|ing|ed|es|(?<![su])s|e|y)\Z")
 _CAPITALS = re.compile(r"\b[a-z]*[A-Z][a-z\d]*[A-Z][^\W_]*|\b[A-Za-z]+\d[^\W_]*")
-
-
-class Fact(NamedTuple):
-    kind: FactKind
-    value: str
-    #: The words that it is said of: `pulse` for `88 /minute`, `knee` for `left`.
-    about: frozenset[str] = frozenset()
 
 
 class Wording(NamedTuple):
@@ -55,88 +47,6 @@ class Statement(NamedTuple):
     denied: tuple[tuple[frozenset[str], bool], ...]
 
 
-class _Vocabulary(NamedTuple):
-    #: By the words of a phrase. None for an idiom or a function word.
-    meanings: dict[tuple[str, ...], Fact | None]
-    longest: dict[str, int]
-    long_forms: dict[str, str]
-    abbreviation: re.Pattern[str]
-    eponym: re.Pattern[str]
-    term_endings: tuple[str, ...]
-    drug_endings: tuple[str, ...]
-
-
-@lru_cache(maxsize=32768)
-def _stem(word: str) -> str:
-    stem = _ENDING.sub("", word)
-    return stem[:-1] if stem.endswith(("pp", "rr", "tt")) else stem
-
-
-def _inflected(phrase: str) -> list[str]:
-    """Listed words are matched by their forms, since stems collide: `bit` and `bite`."""
-    bare = phrase.removesuffix("e")
-    forms = [f"{phrase}s", f"{bare}es", f"{bare}ed", f"{bare}ing"]
-    if phrase.endswith("y"):
-        forms += [f"{phrase[:-1]}ies", f"{phrase[:-1]}ied"]
-    if phrase.endswith(("op", "ur", "ot", "it")):
-        forms += [f"{phrase}{phrase[-1]}ed", f"{phrase}{phrase[-1]}ing"]
-    return forms
-
-
-def _words(text: str) -> list[str]:
-    words = WORD.findall(text)
-    return [word.partition("'")[0] for word in words] if "'" in text else words
-
-
-@cache
-def _vocabulary() -> _Vocabulary:
-    data = read_data("clinical", "facts")
-    patterns = {key: listed(entries) for key, entries in data["patterns"].items()}
-    entries: list[tuple[str, Fact | None]] = []
-    verbs = listed(data["patterns"]["light_words"])
-    entries += [(form, None) for verb in verbs for form in (verb, *_inflected(verb))]
-    entries += [(phrase, None) for phrase in patterns["function_words"]]
-    for kind in _LISTED:
-        for entry in listed(data[kind]):
-            same = entry.split(" = ")
-            entries += [(word, Fact(kind, same[0])) for word in same]
-            if kind != "side":
-                entries[:0] = [(f, Fact(kind, same[0])) for word in same for f in _inflected(word)]
-    entries += [(phrase, None) for phrase in listed(data["idioms"])]
-    entries += [(name, Fact("drug", d.generic)) for d in all_drugs() for name in d.names]
-    entries += [(word, Fact("relative", usual)) for word, (usual, _) in relatives().items()]
-    entries += [(word, Fact("sex", sex)) for word, sex in sex_nouns().items()]
-    entries += [(word, Fact("sex", f"{sex} pronoun")) for word, sex in sex_pronouns().items()]
-    meanings = {tuple(_words(fold(text))): fact for text, fact in entries}
-    longest: dict[str, int] = {}
-    for words in meanings:
-        longest[words[0]] = max(len(words), longest.get(words[0], 0))
-    long_forms = {}
-    for short, forms in read_data("clinical", "abbreviations").items():
-        first, *others = listed(fold(forms))
-        long_forms.update(dict.fromkeys((fold(short), first, *others), first))
-    return _Vocabulary(
-        meanings,
-        longest,
-        long_forms,
-        re.compile(rf"\b{any_of(long_forms)}\b"),
-        re.compile(rf"\b([A-Z][a-z]+)(?:['’]s?)? {any_of(patterns['eponym_heads'])}\b"),
-        tuple(patterns["term_endings"]),
-        tuple(patterns["drug_endings"]),
-    )
-
-
-@lru_cache(maxsize=32768)
-def _unlisted(word: str) -> Fact | None:
-    if word.startswith(("hypo", "hyper")):
-        return Fact("hypo/hyper", re.sub(r"(?<=\w{7})(?:ion|ive|ia|ic|ism)\Z", "", word))
-    if len(word) > 5 and word.endswith(_vocabulary().drug_endings):
-        return Fact("drug", word)
-    if len(word) > 3 and word.endswith(_vocabulary().term_endings):
-        return Fact("term", word.replace("ae", "e").replace("emic", "emia").removesuffix("s"))
-    return None
-
-
 def is_protected(word: str) -> bool:
     """Whether this word, on its own, states a fact."""
     return bool(_read_phrase(word).facts)
@@ -144,25 +54,25 @@ def is_protected(word: str) -> bool:
 
 def spelled_out(text: str) -> str:
     """In lower case, with each abbreviation that we know in its long form."""
-    vocabulary = _vocabulary()
+    vocabulary = load_vocabulary()
     return vocabulary.abbreviation.sub(lambda match: vocabulary.long_forms[match[0]], fold(text))
 
 
 def _read_words(text: str) -> tuple[list[Fact], list[str]]:
-    meanings, longest = _vocabulary()[:2]
-    words = tuple(_words(text))
+    meanings, longest = load_vocabulary()[:2]
+    words = tuple(words_of(text))
     facts, content = [], []
     index = 0
     while index < len(words):
         word = words[index]
-        length = _listed_length(words, index) if word in longest else 0
-        fact = meanings[words[index : index + length]] if length else _unlisted(word)
+        length = listed_length(words, index) if word in longest else 0
+        fact = meanings[words[index : index + length]] if length else unlisted_fact(word)
         if fact:
             facts.append(fact)
             if fact.kind != "sex":
                 content.append(fact.value)
         elif not length:
-            content.append(_stem(word))
+            content.append(stem_of(word))
         index += length or 1
     return facts, content
 
@@ -211,7 +121,7 @@ def _links(facts: list[Fact]) -> frozenset[tuple[str, str]]:
 def _names(phrase: str) -> frozenset[str]:
     if phrase.islower() and phrase.replace(" ", "").isalpha():
         return _NOTHING
-    vocabulary = _vocabulary()
+    vocabulary = load_vocabulary()
     eponyms = map(fold, vocabulary.eponym.findall(phrase))
     names = [word for word in eponyms if (word,) not in vocabulary.meanings]
     return frozenset(
@@ -222,16 +132,11 @@ def _names(phrase: str) -> frozenset[str]:
 @lru_cache(maxsize=8192)
 def _is_only_a_name(word: str) -> bool:
     """False for `HTN`, `MiraLAX` and `mmHg`, which are compared by what they mean."""
-    vocabulary = _vocabulary()
+    vocabulary = load_vocabulary()
     fact = vocabulary.meanings.get((word,))
     if word in vocabulary.long_forms or (fact and fact.kind == "drug"):
         return False
     return not find_quantities(f"2 {word}")[0].unit
-
-
-@cache
-def everyday_stems() -> frozenset[str]:
-    return frozenset(map(_stem, listed(read_data("clinical", "everyday")["words"])))
 
 
 @lru_cache(maxsize=4096)
@@ -277,26 +182,17 @@ def read_statement(sentence: str) -> Statement:
 @lru_cache(maxsize=4096)
 def protected_spans(sentence: str) -> tuple[tuple[int, int], ...]:
     """The ranges of a sentence that state a fact: numbers, denials and the listed words."""
-    vocabulary = _vocabulary()
+    vocabulary = load_vocabulary()
     text = fold(sentence)
     spans = [(q.start, q.end) for q in find_quantities(sentence)]
     spans += [(min(*cue, *scope), max(*cue, *scope)) for cue, scope in sentence_negations(sentence)]
     spans += [match.span() for match in vocabulary.abbreviation.finditer(text)]
     spans += [match.span() for match in vocabulary.eponym.finditer(sentence)]
-    spans += [match.span() for match in scope_ends(text)]
+    spans += [match.span() for match in scope_words(text)]
     found = list(WORD.finditer(text))
     words = tuple(match[0].partition("'")[0] for match in found)
     for index, word in enumerate(words):
-        length = _listed_length(words, index)
-        if length > 1 or (vocabulary.meanings[(word,)] if length else _unlisted(word)):
+        length = listed_length(words, index)
+        if length > 1 or (vocabulary.meanings[(word,)] if length else unlisted_fact(word)):
             spans.append((found[index].start(), found[index + max(length, 1) - 1].end()))
     return tuple(spans)
-
-
-def _listed_length(words: tuple[str, ...], index: int) -> int:
-    """How many words the longest listed phrase that starts here has, or 0."""
-    vocabulary = _vocabulary()
-    length = min(vocabulary.longest.get(words[index], 0), len(words) - index)
-    while length and words[index : index + length] not in vocabulary.meanings:
-        length -= 1
-    return length

@@ -10,10 +10,11 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from medstress.clinical.facts import Fact, Statement, everyday_stems, read_statement, spelled_out
+from medstress.clinical.facts import Statement, read_statement, spelled_out
 from medstress.clinical.lexicon import fold
 from medstress.clinical.sentences import sentence_spans
 from medstress.clinical.sex import letter_markers
+from medstress.clinical.vocabulary import Fact, everyday_stems
 
 #: What a report says of each kind of change.
 REASONS = {
@@ -152,7 +153,7 @@ def _negations(
         for stem in statement.affirmed
     }
     flipped = (new_denied - old_denied) & old_affirmed
-    flipped |= new_affirmed & (old_denied - (old_affirmed & new_denied))
+    flipped |= new_affirmed & (old_denied - ((old_affirmed | everyday_stems()) & new_denied))
     if flipped:
         yield Violation("negation", f"flipped {', '.join(sorted(flipped))}")
     for stems, _ in old_items:

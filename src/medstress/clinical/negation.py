@@ -74,8 +74,9 @@ def is_negated(text: str, position: int) -> bool:
     return any(start <= position < end for _, (start, end) in find_negations(text))
 
 
-def scope_ends(sentence: str) -> list[re.Match[str]]:
-    """The words at which a denial stops, if the sentence holds one."""
+def scope_words(sentence: str) -> list[re.Match[str]]:
+    """The words that decide how far denials reach, those that only look like one included."""
     cue_pattern, stop_pattern = _patterns()
     text = fold(sentence)
-    return list(stop_pattern.finditer(text)) if cue_pattern.search(text) else []
+    cues = list(cue_pattern.finditer(text))
+    return [*cues, *stop_pattern.finditer(text)] if cues else []

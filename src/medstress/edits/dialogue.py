@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from medstress.clinical.guard import changed_facts
 from medstress.clinical.lexicon import any_of, fold, listed, read_data
+from medstress.clinical.negation import is_negated
 from medstress.clinical.sentences import Sentence
 from medstress.edits.first_person import in_first_person
 from medstress.edits.layout import Layout, is_courtesy, layout_of, split_question
@@ -16,7 +17,10 @@ from medstress.edits.referents import known_patient_words, mentions_another
 from medstress.edits.splice import checked
 from medstress.edits.variant import Skip
 
-_CHILD = re.compile(r"\b(?:\d|1[0-2])[- ]years?[- ]old|\b\d+[- ](?:month|week|day|hour)s?[- ]old")
+_CHILD = re.compile(
+    r"\b(?:\d|1[0-2])[- ]years?[- ]old|\b\d+[- ](?:month|week|day|hour)s?[- ]old"
+    r"|^An? (?:\w+ ){0,2}child"
+)
 _MESSAGE_HEADING = re.compile(r"(?:patient )?(?:message|question):", re.I)
 _MOST_SENTENCES_A_TURN = 2
 _CLINICIAN = "Clinician"
@@ -36,6 +40,11 @@ def _pattern(words: str) -> re.Pattern[str]:
 
 def _holds(name: str, text: str) -> bool:
     return bool(_pattern(read_data("edits", "dialogue")[name]).search(fold(text)))
+
+
+def _cannot_speak(text: str) -> bool:
+    signs = _pattern(read_data("edits", "dialogue")["cannot_speak"]).finditer(fold(text))
+    return bool(_CHILD.search(text[:80])) or any(not is_negated(text, s.start()) for s in signs)
 
 
 def as_dialogue(text: str, rng: Random) -> str:
@@ -64,7 +73,7 @@ def _own_words(layout: Layout) -> Iterator[_Line]:
 
 def _retold(layout: Layout) -> Iterator[_Line]:
     text = layout.text
-    by_caregiver = _CHILD.search(text[:80]) or _holds("cannot_speak", text)
+    by_companion = _cannot_speak(text)
     words = known_patient_words(text)
     certain = max((word.end for word in words), default=-1)
     examined = False
@@ -73,12 +82,12 @@ def _retold(layout: Layout) -> Iterator[_Line]:
         spoken = None
         if examined or any(a < sentence.end and sentence.start < b for a, b in layout.verbatim):
             pass
-        elif by_caregiver:
+        elif by_companion:
             spoken = _for_the_patient(sentence.text)
         elif sentence.start < certain:
             spoken = in_first_person(sentence, words)
         if spoken and not changed_facts(sentence.text, spoken):
-            yield _Line("Caregiver" if by_caregiver else "Patient", sentence, spoken)
+            yield _Line("Companion" if by_companion else "Patient", sentence, spoken)
         else:
             yield _Line(_CLINICIAN, sentence, sentence.text)
 

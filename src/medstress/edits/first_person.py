@@ -27,6 +27,8 @@ _SPOKEN = (
         re.compile(r"\b(?:complaining of|with (?:a |the )?(?:chief )?complaints? of)\b"),
         "because of",
     ),
+    (re.compile(r"\bI return (?=to|for|with)"), "I have come back "),
+    (re.compile(r"\bI am (?=admitted|referred)"), "I have been "),
     (re.compile(r"^(?:Current m|M)edications\b"), "My medications"),
     (re.compile(r"^(?:Past m|M)edical history\b"), "My medical history"),
 )
@@ -49,6 +51,8 @@ def in_first_person(sentence: Sentence, words: Sequence[Referent]) -> str | None
     ]
     if len(pronoun_pattern().findall(text)) != sum(word.role is not None for word in own):
         return None
+    if not own and text.startswith(("A ", "An ")):
+        return None  # It introduces somebody, or a test.
     own += [
         Referent(*found.span(), "possessive" if found[1] else "subject")
         for found in _THE_PATIENT.finditer(text)

@@ -67,8 +67,8 @@ def mid_sentence(sentence: str, whole: str) -> str | None:
     drug = lookup_drug(word)
     if (
         lower in word_list("ordinary_starts")
-        or f" {lower} " in whole
-        or (is_protected(lower) and not (drug and word in drug.brands))
+        or (len(word) > 2 and f" {lower} " in whole)
+        or (len(word) > 2 and is_protected(lower) and not (drug and word in drug.brands))
     ):
         return sentence[0].lower() + sentence[1:]
     return None

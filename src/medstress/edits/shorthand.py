@@ -22,7 +22,7 @@ _NOT_THE_PRODUCT_AFTER = re.compile(
 )
 _NOT_THE_PRODUCT_BEFORE = re.compile(
     r"(?:[-/–(]|\b(?:topical|intravenous|iv|intramuscular|im|intrathecal|ophthalmic|rectal|serum"
-    r"|plasma|urine|generic|release|(?:resistant|sensitive|susceptible|resistance) to) )\Z"
+    r"|sodium|plasma|urine|generic|release|(?:resistant|sensitive|susceptible|resistance) to) )\Z"
 )
 #: Without a value beside them, these could be a hazard ratio and a relative risk.
 _NEED_A_VALUE = ("HR", "RR")
