@@ -120,6 +120,20 @@ def test_a_lone_value_below_a_gap_is_data_unless_it_reads_as_a_note(tmp_path):
     assert len(values(save(tmp_path, "text,a,b\nPain,x,y\n\nSource: ward 3,,\n"))) == 1
 
 
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "Pacjent ma gorączkę i kaszel, ból głowy"),
+        ("cp1251", "У пациента высокая температура и кашель"),
+        ("cp932", "患者は高熱と咳があります。"),
+        ("cp949", "환자는 고열과 기침이 있습니다"),
+        ("gbk", "患者发高烧并且咳嗽三天"),
+    ],
+)
+def test_older_encodings_of_other_languages_are_recognised(tmp_path, encoding, text):
+    assert values(save(tmp_path, f"id;text\n1;{text}\n".encode(encoding)))[0]["text"] == text
+
+
 def test_assumptions_are_reported(tmp_path):
     assert "cp1252" in read_records(save(tmp_path, SAVED["cp1252"])).warnings[0]
     assert "row 4" in read_records(save(tmp_path, SAVED["total"])).warnings[0]

@@ -100,7 +100,10 @@ def _legacy_encoding(data: bytes, name: str) -> str:
 
     from charset_normalizer import from_bytes
 
-    best = from_bytes(sample, cp_isolation=[*_OTHER_SCRIPTS, *_LATIN]).best()
+    # Code page 949 accepts nearly any two bytes, and would win on short Japanese or Chinese text.
+    korean = "\ufffd" not in sample.decode("euc_kr", "replace")
+    candidates = [encoding for encoding in _OTHER_SCRIPTS if korean or encoding != "cp949"]
+    best = from_bytes(sample, cp_isolation=[*candidates, *_LATIN]).best()
     if best is None:
         raise InputError(f"{name}: its text encoding cannot be told. {_MEND}")
     return best.encoding
