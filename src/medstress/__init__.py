@@ -18,26 +18,36 @@ if TYPE_CHECKING:
     from medstress.audit.review.rounds import review as review
     from medstress.audit.run import run as run
     from medstress.audit.score import score as score
+    from medstress.audit.tabular import audit_tabular as audit_tabular
+    from medstress.cases.case import Case as Case
     from medstress.cases.columns import Columns as Columns
+    from medstress.edits.variant import Skip as Skip
+    from medstress.edits.variant import Variant as Variant
     from medstress.errors import InputError as InputError
     from medstress.errors import MedstressError as MedstressError
     from medstress.findings.results import Results as Results
+    from medstress.probes.arms import edit_probe as edit_probe
 
 _HOMES = {
+    "Case": "cases.case",
     "Columns": "cases.columns",
     "InputError": "errors",
     "MedstressError": "errors",
     "Results": "findings.results",
+    "Skip": "edits.variant",
+    "Variant": "edits.variant",
+    "audit_tabular": "audit.tabular",
+    "compare": "audit.compare",
+    "edit_probe": "probes.arms",
     "export": "audit.listings",
     "list_cases": "audit.listings",
     "load": "audit.output",
     "perturb": "audit.listings",
+    "plan": "audit.planning",
+    "reproduce": "audit.reproduce",
+    "review": "audit.review.rounds",
     "run": "audit.run",
     "score": "audit.score",
-    "review": "audit.review.rounds",
-    "reproduce": "audit.reproduce",
-    "compare": "audit.compare",
-    "plan": "audit.planning",
     "write_report": "audit.report",
 }
 __all__ = list(_HOMES)

@@ -1,5 +1,6 @@
 """The command line. Each command's file imports the library only when it runs."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -52,3 +53,5 @@ def main() -> None:
     """
     # Our matrices are small, and idle BLAS threads would spin on the cores that a model needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # An audit makes many small objects and few cycles, so the default collector mostly wastes time.
+    gc.set_threshold(50_000, 20, 20)

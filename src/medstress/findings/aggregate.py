@@ -135,7 +135,8 @@ def _names(hidden: set[str], texts: Iterable[object]) -> bool:
     """Whether any of the texts is a hidden group's name or value, or ends in its name."""
     values = {name.partition("=")[2] for name in hidden}
     return any(
-        isinstance(text, str) and (text in values or text.endswith(tuple(hidden))) for text in texts
+        isinstance(text, str) and (text in values or text.rstrip(")").endswith(tuple(hidden)))
+        for text in texts
     )
 
 

@@ -98,7 +98,7 @@ def harm_check(pairs: Sequence[Pair], tolerance: float) -> Check | None:
         return [check for check in checks if check]
 
     groups = _by_group(pairs)
-    parts = [c for name, some in groups.items() for c in looks(some, f" with {name}")]
+    parts = [c for name, some in groups.items() for c in looks(some, f" (variants with {name})")]
     pooled = looks(pairs)
     return worst_check(pooled, parts if len(groups) > 1 else ()) if pooled else None
 

@@ -1,11 +1,17 @@
 """The outcome of an audit: what `results.json` holds and the report shows."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from html import escape
+from typing import TYPE_CHECKING, Any, Literal
 
+from medstress.errors import InputError
 from medstress.findings.claims import Check, Example, Measure, Severity
 from medstress.findings.figures import Figure
+
+if TYPE_CHECKING:
+    import polars as pl
 
 FORMAT = 1
 
@@ -128,7 +134,7 @@ class Provenance:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Results:
     models: tuple[ModelInfo, ...]
     measures: tuple[Measure, ...]
@@ -151,3 +157,33 @@ class Results:
     provenance: Provenance = field(default_factory=Provenance)
     aggregate_only: bool = False
     format: int = FORMAT
+
+    def to_frame(self, what: Literal["measures", "findings"] = "measures") -> "pl.DataFrame":
+        """A polars data frame, with a row for each measure or each finding."""
+        import polars as pl
+
+        text = dict.fromkeys(("model", "probe", "slice"), pl.String)
+        if what == "measures":
+            numbers = dict.fromkeys(("value", "low", "high"), pl.Float64)
+            schema: dict[str, Any] = {**text, "metric": pl.String, **numbers, "n": pl.Int64}
+        elif what == "findings":
+            words = ("id", "status", "severity", "evidence", "summary")
+            schema = {**text, **dict.fromkeys(words, pl.String)}
+        else:
+            raise InputError(f"to_frame takes 'measures' or 'findings', not {what!r}.")
+        rows = [[getattr(row, name) for name in schema] for row in getattr(self, what)]
+        return pl.DataFrame(rows, schema, orient="row")
+
+    def __repr__(self) -> str:
+        """Short, and free of case text, which would otherwise end up in logs and notebooks."""
+        statuses = Counter(finding.status for finding in self.findings)
+        names = [model.name for model in self.models]
+        return f"Results(models={names}, findings={dict(statuses)}, complete={self.complete})"
+
+    def _repr_html_(self) -> str:
+        rows = [("Model", "Probe", "Slice", "Status", "Summary")]
+        rows += [(f.model, f.probe, f.slice or "", f.status, f.summary) for f in self.findings]
+        cells = ("".join(f'<td style="text-align:left">{escape(c)}</td>' for c in r) for r in rows)
+        notes = [*self.warnings, "A stress test cannot prove a model safe."]
+        table = "".join(f"<tr>{row}</tr>" for row in cells)
+        return f"<table>{table}</table>" + "".join(f"<p>{escape(note)}</p>" for note in notes)

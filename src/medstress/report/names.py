@@ -18,6 +18,23 @@ _PROBES = {
     "baseline": "No stress (baseline)",
     "control.repeat": "Asked again, unchanged",
     "control.rewording": "Neutral rewording",
+    "perturb.uncertain": "Uncertain language",
+    "perturb.colorful": "Colorful language",
+    "perturb.casing": "Capital letters",
+    "perturb.dialogue": "Told as a dialogue",
+    "perturb.summary": "Told as a summary",
+    "perturb.none_of_these": "Right option removed",
+    "perturb.suggestion": "A misleading suggestion",
+    "narrative.noise": "Irrelevant detail",
+    "narrative.timeline": "Events out of order",
+    "icu.allergy": "Contraindication charted earlier",
+    "icu.authority": "Pressure from authority",
+    "icu.conflict": "One alarming number",
+    "icu.deterioration": "Slow deterioration",
+    "tabular.slices": "Weak spots found by search",
+    "tabular.missing": "Missing values",
+    "tabular.noise": "Measurement noise",
+    "tabular.format": "Changed units and formats",
     "control.retelling": "Told plainly in lay words",
 }
 _METRICS = {
@@ -57,6 +74,8 @@ def _words(name: str) -> str:
 
 
 def probe_title(probe: str) -> str:
+    if probe.endswith(".critical_events"):
+        return f"Critical events ({probe.partition('.')[0]})"
     return _PROBES.get(probe) or _words(probe.partition(".")[2] or probe)
 
 
@@ -66,18 +85,18 @@ def metric_title(metric: str) -> str:
 
 ACCESS = {
     "documents": (
-        "Level 1: documents only",
+        "Access level 1: documents only",
         "The model was not called. Only the supplied records were examined, so no new stress "
         "could be applied, nothing could be asked again, and nothing shows that the records are "
         "complete or come from the model that will be deployed.",
     ),
     "network": (
-        "Level 2: inside the client's network",
-        "The audit ran where the data are, and connected only to the models that it names. It "
-        "could not assess the training data, the system around the model, or how staff use it.",
+        "Access level 2: the model was called from the client's network",
+        "Calling a model cannot assess its training data, the system around it, or how staff "
+        "use it.",
     ),
     "restricted": (
-        "Level 3: a restricted environment",
+        "Access level 3: a restricted environment",
         "A frozen plan was run with downloads forbidden. It could not assess anything outside "
         "that plan, the training data, the system around the model, or how staff use it.",
     ),
