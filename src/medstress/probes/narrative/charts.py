@@ -8,7 +8,14 @@ from medstress.findings.pairs import flipped, pair_rate, pair_up
 from medstress.findings.rates import rate
 from medstress.probes.narrative.display import point, short_name
 from medstress.probes.narrative.indices import OVERALL, mi, works
-from medstress.probes.narrative.phenotype import COLLAPSED, FEW_FLIPS, SOUND, Phenotype
+from medstress.probes.narrative.phenotype import (
+    COLLAPSED,
+    FEW_FLIPS,
+    MORE_FLIPS,
+    SOUND,
+    Phenotype,
+    Signs,
+)
 from medstress.probes.narrative.probes import RETELLING
 from medstress.probes.narrative.told import INTENSITIES
 from medstress.stats.estimate import Estimate
@@ -55,7 +62,7 @@ def load_curves(evidence: Evidence, probes: Sequence[str], breaks: str) -> Itera
                 f"{title} against load",
                 "line",
                 tuple(series),
-                x_label="Load: the clean case, the story told plainly, then intensities 1 to 3",
+                x_label="Load (1 to 3 are intensities)",
                 y_label=title,
                 caption="" if rest == REWORDING else f"Breaking point: {breaks}.",
                 model=evidence.model,
@@ -65,15 +72,18 @@ def load_curves(evidence: Evidence, probes: Sequence[str], breaks: str) -> Itera
 def flips_against_function(phenotypes: Mapping[str, Phenotype]) -> Iterator[Chart]:
     series = []
     for model, found in phenotypes.items():
-        parts = found.by_probe if len(found.by_probe) > 1 else {}
-        looks = [(found.name, found.signs), *(("", signs) for signs in parts.values())]
+        looks = [("", found.signs)]
+        # Pooling would hide a model that comes apart under one stress only.
+        worst = max(found.by_probe.items(), key=lambda item: _flips(item[1]), default=None)
+        if worst and _flips(worst[1]) >= _flips(found.signs) + MORE_FLIPS:
+            looks.append((f"{short_name(worst[0])} alone", worst[1]))
         spots = [
             point(signs.flips.value, signs.function, label)
             for label, signs in looks
             if signs.flips.value is not None and signs.function.value is not None
         ]
         if spots:
-            series.append(Series(model, tuple(spots)))
+            series.append(Series(f"{model} ({found.name})", tuple(spots)))
     if series:
         yield Chart(
             OVERALL,
@@ -81,13 +91,16 @@ def flips_against_function(phenotypes: Mapping[str, Phenotype]) -> Iterator[Char
             "scatter",
             tuple(series),
             x_label="Answers that flipped at the top load",
-            y_label="Function: the lower of MI and twins told apart",
+            y_label="Function",
             caption=(
-                "Few flips are good news only near the top. At the bottom left, a model has "
-                "stopped flipping because it has stopped working. The labelled point is all probes "
-                "together, and the others are single probes. Without twins or fact lists, function "
-                "is accuracy. The regions are a guide: the phenotype also weighs the controls."
+                "At the bottom left, a model has stopped flipping because it has stopped working. "
+                "Function is the lower of MI and the share of twins told apart or, with neither, "
+                "accuracy. The regions are a guide: the phenotype also weighs the controls."
             ),
             x_share=True,
             regions=_REGIONS,
         )
+
+
+def _flips(signs: Signs) -> float:
+    return signs.flips.value or 0.0

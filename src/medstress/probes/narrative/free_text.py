@@ -60,9 +60,9 @@ def require_patient(case: Case) -> None:
 def with_sentence(case: Case, name: str, words: str) -> Variant:
     """Add words at the end of the story, which in an exam item is before its question."""
     text = case.text.rstrip()
-    sentences = layout_of(case.text).sentences
-    if case.kind == "choice" and len(sentences) > 1:
-        at = sentences[-1].start
+    later = layout_of(case.text).sentences[1:]
+    if case.kind == "choice" and later:
+        at = next((s for s in reversed(later) if s.kind == "question"), later[-1]).start
         edited = f"{text[:at]}{words} {text[at:]}"
     else:
         lead = text + (" " if text.endswith((".", "!", "?", '"', "”")) else "\n")

@@ -66,7 +66,9 @@ async def _told_once(ask: Ask, probe: str, tell: Tell, case: Case) -> list[Told]
 
 async def _ask_retellings(ask: Ask, case: Case) -> None:
     arm = ask.arm(RETELLING)
-    for variant in _usable(arm, told.retellings(case, ask.settings.controls, arm.rng())):
+    # Six probes rest on this one arm, so its chance error would unsettle them all at once.
+    count = 2 * ask.settings.controls
+    for variant in _usable(arm, told.retellings(case, count, arm.rng())):
         await ask_variant(arm, task_for(case, ask.settings), variant)
 
 
