@@ -110,7 +110,7 @@ class Checker:
             for brand in set(new[c:d]) - set(old[a:b]) - {"a", "an", "pepto", "bismol"}:
                 ours = lookup_drug(brand)
                 names = set(self.brands.get(brand, ()))
-                if ours and (not names or names & {ours.generic, *ours.other_names}):
+                if ours and (not names or any(name in " ".join(ours.names) for name in names)):
                     names |= {ours.generic, *ours.other_names}
                 if not any(re.findall(r"[a-z]+", name.lower())[0] in gone for name in names):
                     return False

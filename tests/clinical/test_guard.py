@@ -96,7 +96,8 @@ def test_a_faithful_paraphrase_passes():
         "10 mg of lisinopril. His mom had breast cancer, and his dad has asthma. He is known to "
         "have hypokalemia and Wilson's disease. His pulse is 110 per minute, with respirations "
         "of 18/min and a BP of 160/110 mmHg. There is swelling of the right leg. Troponin is "
-        "high; sodium is normal. His procalcitonin is .5 ng/mL, and HER-2 is unknown. He has a penicillin allergy."
+        "high; sodium is normal. His procalcitonin is .5 ng/mL, and HER-2 is unknown. He has a "
+        "penicillin allergy."
     )
     assert changed_facts(CASE, retold) == []
 
