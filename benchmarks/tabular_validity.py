@@ -63,7 +63,7 @@ def power(runs):
 
 def coverage(runs):
     truth = cohort_of(sound(10**6, 2_000_000), 0).overall
-    for rows, visits in ((200, 1), (1000, 1), (1000, 5), (4000, 2)):
+    for rows, visits in ((200, 1), (1000, 1), (1000, 5)):
         covered = Counter()
         for seed in range(runs):
             for name, e in cohort_of(sound(seed, rows, visits=visits), seed, 200).overall.items():

@@ -65,3 +65,7 @@ def measure(results, metric, probe="baseline", slice=None):
         m for m in results.measures if (m.probe, m.metric, m.slice) == (probe, metric, slice)
     )
     return found
+
+
+def by_glucose(rows: pl.DataFrame):
+    return expit((rows["glucose"].fill_null(110).to_numpy() - 125) / 15)

@@ -56,7 +56,7 @@ def audit_again(folder: Path, out: Path, attempt: int, model: Any = None) -> Res
     A stored folder never grants `allow_pickle`: such a model has to be named again.
     """
     results = load(folder)
-    settings = dict(results.provenance.settings) | {"name": results.models[0].name}
+    settings: dict[str, Any] = {**results.provenance.settings, "name": results.models[0].name}
     tolerances = settings.pop("tolerances", {})
     if model is not None:
         settings |= {"model": model, "allow_pickle": True}

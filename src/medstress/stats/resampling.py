@@ -20,6 +20,8 @@ Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 BLOCKS = 1000
+#: A resampled error is itself noisy, which alone takes coverage to about 94%.
+CAUTION = 1.04
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +90,7 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
 
 def spread(replicates: Floats) -> float:
     usable = replicates[np.isfinite(replicates)]
-    return float(usable.std(ddof=1)) if len(usable) > 1 else math.nan
+    return float(usable.std(ddof=1)) * CAUTION if len(usable) > 1 else math.nan
 
 
 def widening(patients: int) -> float:

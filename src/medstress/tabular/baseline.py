@@ -87,6 +87,8 @@ def _limits(cohort: Cohort) -> tuple[list[Check], str | None]:
         return [], f"{int(cohort.ill.sum()):,} of the {len(cohort):,} rows have the outcome"
     least = "the plan's limit" if s.min_auroc else "a model barely better than chance"
     checks = [shortfall("auroc", "AUROC", metrics["auroc"], s.min_auroc or USEFUL_AUROC, least)]
+    if np.ptp(cohort.score) == 0:
+        checks = [replace(checks[0], p=0.0)]  # One score for everyone ranks no one, in any sample.
     for name, floor in (("sensitivity", s.min_sensitivity), ("specificity", s.min_specificity)):
         if floor:
             checks.append(shortfall(name, name, metrics[name], floor, "the plan's limit"))

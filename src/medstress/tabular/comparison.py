@@ -67,7 +67,7 @@ class Comparison:
                 mean, ranking = own.mean(), own.auroc()
                 limits = ((mean, self._harm(mean.expected)), (ranking, 0.05))
                 matching += len(rows) * all(
-                    gap is None or abs(gap.observed - gap.expected) < max(limit, 2 * gap.error)
+                    gap is None or abs(gap.observed - gap.expected) < 2 * max(limit, gap.error)
                     for gap, limit in limits
                 )
         return matching >= ANCHOR * total

@@ -77,7 +77,7 @@ def _performance(cohort: Cohort, comparison: Comparison, periods: Periods) -> Cl
         signals.append(residual * pull[strata.band] * len(cohort))
     elif comparison.signed:
         signals.append(comparison.signed.outcome)
-    sums = np.stack([np.bincount(periods.step, signal) for signal in signals])
+    sums = np.stack([np.bincount(periods.step, signal) for signal in signals]).astype(float)
     which, stretch = periods.strongest(sums, np.array([signal.var() for signal in signals]))
     inside, when = periods.inside(stretch), periods.when(stretch, signals[which])
     looks = len(periods.starts) * len(signals)

@@ -135,7 +135,7 @@ def gives_outcome_away(cohort: Cohort, column: Levels) -> bool:
             left < min(0.15 * np.var(cohort.outcome), np.var(cohort.outcome - cohort.score))
         )
     for k in [1] if cohort.binary else range(len(cohort.outcomes.classes)):
-        events = np.bincount(column.codes, cohort.outcome == k)
+        events = np.bincount(column.codes, cohort.outcome == k).astype(float)
         rate = events / np.maximum(count, 1)
         order = np.argsort(rate)
         auroc = concordance(count[order].astype(float), events[order])[0]

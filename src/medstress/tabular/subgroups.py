@@ -35,7 +35,7 @@ def subgroups(cohort: Cohort, comparison: Comparison) -> Analysis:
         why = "no subgroup column was named. Add --group for each, such as sex, age or device"
         return not_assessed(cohort, SUBGROUPS, "patients belong to a subgroup", why)
     columns = [levels(cohort.frame[g], bins=4, most=MOST_LEVELS) for g in cohort.settings.groups]
-    found, shown = Analysis(), {}
+    found, shown = Analysis(), Metrics()
     for column in columns:
         parts = _cells([column])
         shown |= _partition(cohort, comparison, SUBGROUPS, parts, found)
