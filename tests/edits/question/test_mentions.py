@@ -1,5 +1,6 @@
 import pytest
 
+from benchmarks.reasoning_registered import tally
 from medstress.edits.question.fact import Fact
 from medstress.edits.question.mentions import cited, registered
 
@@ -63,3 +64,11 @@ def test_other_text_the_old_value_and_textbook_talk_are_not(fact, chain):
 def test_the_old_value_counts_as_cited_and_gives_the_phrase_to_mark():
     assert cited("His high temperature and rash suggest measles.", NO_FEVER) == ["high temperature"]
     assert cited("The rash suggests measles.", NO_FEVER) == []
+
+
+def test_the_rule_agrees_with_the_labels_of_real_chains():
+    counts = tally()
+    hits = counts[True, True]
+    assert counts.total() >= 100
+    assert hits / (hits + counts[True, False]) >= 0.95
+    assert hits / (hits + counts[False, True]) >= 0.95

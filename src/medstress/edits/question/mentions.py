@@ -85,7 +85,7 @@ def _measurement(sentence: str, fact: Fact, value: str) -> Iterator[str]:
     if measurement.vital and state == "normal":
         names = f"(?:{measurement.names}|vital signs|vitals)"
     qualified = (
-        rf"{quality}(?: (?:serum|blood|total|body))? {names}"
+        rf"{quality}(?: in(?: his| her| the)?)?(?: (?:serum|blood|total|body))? {names}"
         rf"|{names}(?: (?:levels?|counts?))? (?:is|are|was|remains?)(?: \w+)? {quality}"
     )
     yield from (m[0] for m in _asserted(qualified, sentence) if " not " not in m[0])
