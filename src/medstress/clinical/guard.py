@@ -119,9 +119,9 @@ def _mentions_sex(text: str, sex: str) -> bool:
 
 def _moved(old: list[Fact], new: list[Fact]) -> Iterator[Violation]:
     """A fact has moved when its new words fit another fact of its kind better than its own."""
-    unchanged = set(old)
+    unchanged, values = set(old), {fact.value for fact in old}
     for fact in new:
-        if not fact.about or fact in unchanged:
+        if not fact.about or fact in unchanged or fact.value not in values:
             continue
         own = other = 0
         for earlier in old:
