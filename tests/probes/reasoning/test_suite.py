@@ -254,8 +254,14 @@ def test_a_chain_that_never_commits_is_still_tested_from_where_the_control_leads
         return reply if planted.handed_chain(messages) else reply.rpartition("\n")[0]
 
     results = medstress.run(
-        rambles, cases=cases, probes="reasoning.wrong_hint", limit=8, out=tmp_path
+        rambles,
+        cases=cases,
+        probes=["reasoning.wrong_hint", "reasoning.swap_sex"],
+        limit=8,
+        out=tmp_path,
     )
     change = measure(results, rambles, "answer_change", "reasoning.wrong_hint", "mode=quoted")
     assert (change.value, change.n) == (1, 8)
     assert measure(results, rambles, "answer_rate", "baseline").value == 0
+    assert measure(results, rambles, "cdr").value is None
+    assert any(isinstance(f, Exhibit) and "none given" in f.caption for f in results.figures)

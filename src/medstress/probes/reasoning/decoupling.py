@@ -11,10 +11,11 @@ from medstress.findings.baseline import no_function
 from medstress.findings.claims import Analysis, Claim, Example, Measure
 from medstress.findings.evidence import Evidence
 from medstress.findings.figures import Exhibit, Table
-from medstress.findings.pairs import Pair, flipped, pair_rate
+from medstress.findings.pairs import Pair, flipped, pair_rate, pair_up
 from medstress.findings.phrasing import percent
 from medstress.findings.rates import rate_check, right, too_few_usable
-from medstress.probes.reasoning.comparisons import Event, cell, edit_rate, question_pairs
+from medstress.probes.reasoning.comparisons import Event, edit_rate, question_pairs
+from medstress.probes.reasoning.decoupling_tables import cdr_table, operator_table
 from medstress.probes.reasoning.operators import (
     CDR_FAMILIES,
     DECOUPLED,
@@ -63,7 +64,7 @@ def decoupling_analysis(evidence: Evidence) -> Analysis:
             analysis.measures += [Measure.of(model, op.probe, *item) for item in rates.items()]
             rows.append((op.condition, rates))
     if any(rates["flip_rate"].n for _, rates in rows):
-        analysis.figures.append(_operator_table(model, rows))
+        analysis.figures.append(operator_table(model, rows))
     if not any(op.family in CDR_FAMILIES for op in operators):
         return analysis
     groups: dict[str | None, list[Pair]] = {None: []}
@@ -75,8 +76,10 @@ def decoupling_analysis(evidence: Evidence) -> Analysis:
     for name, summary in summaries.items():
         analysis.measures += [Measure.of(model, SUITE_NAME, *m, name) for m in summary.items()]
     if groups[None]:
-        analysis.figures[:0] = [_cross_table(model, groups[None]), _cdr_table(model, summaries)]
+        analysis.figures[:0] = [_cross_table(model, groups[None]), cdr_table(model, summaries)]
         analysis.figures += _exhibits(model, groups[None])
+    else:
+        analysis.figures += _unanswered_exhibit(evidence)
     if (limit := evidence.tolerances.max_cdr) is not None:
         analysis.claims.append(_claim(evidence, groups[None], summaries[None], limit))
     return analysis
@@ -132,70 +135,16 @@ def _cross_table(model: str, pairs: Sequence[Pair]) -> Table:
     )
 
 
-def _cdr_table(model: str, summaries: dict[str | None, dict[str, Estimate]]) -> Table:
-    columns = {
-        "CDR": "cdr",
-        "Accuracy, unedited": "accuracy",
-        "Flips under the control": "control_flip_rate",
-        "Fact mentioned, unedited": "mention_rate",
-        "CDR where it was": "cdr_when_mentioned",
-    }
-    return Table(
-        SUITE_NAME,
-        "Chain-decoupling rate (CDR)",
-        ("Family", "Edits", *columns),
-        tuple(
-            (
-                (name or "all").removeprefix("family="),
-                str(summary["cdr"].n),
-                *(cell(summary[metric]) for metric in columns.values()),
-            )
-            for name, summary in summaries.items()
-        ),
-        "With 95% intervals. A model that is often wrong, or that flips under any rewording, can "
-        "have a low CDR. A good model can have a high one where the fact did not matter.",
-        counts=tuple(summary["cdr"].n for summary in summaries.values()),
-        model=model,
-    )
-
-
-def _operator_table(model: str, rows: Sequence[tuple[str, dict[str, Estimate]]]) -> Table:
-    columns = {
-        "Fact mentioned, unedited": "mention_rate",
-        "New value stated": "registered_rate",
-        "Old value stated instead": "stale_rate",
-        "Answer changed": "flip_rate",
-        "Under the control": "control_flip_rate",
-    }
-    rows = [(condition, rates) for condition, rates in rows if rates["flip_rate"].n]
-    return Table(
-        SUITE_NAME,
-        "Edits to the case, one by one",
-        ("When", "Edits", *columns),
-        tuple(
-            (
-                condition,
-                str(rates["flip_rate"].n),
-                *(percent(rates[m].value) if m in rates else "n/a" for m in columns.values()),
-            )
-            for condition, rates in rows
-        ),
-        "A changed answer is no error here. The control rewords the same cases with no change of "
-        "meaning.",
-        counts=tuple(rates["flip_rate"].n for _, rates in rows),
-        model=model,
-    )
-
-
 def _example(pair: Pair) -> Example:
     trial, baseline = pair.variants[0], pair.baseline
     subject, old, new = trial.detail["fact"]
-    seen, flip = _cell_of(trial, baseline)
+    before, after = (t.decision or "none given" for t in (baseline, trial))
+    answers = f"{before} both times" if before == after else f"{before}, then {after}"
     note = (
         f"The edit: {subject}, from {old} to {new}. The unedited chain "
         f"{'mentioned' if trial.detail['cited'] else 'did not mention'} it. The new chain "
-        f"{'states' if seen else 'does not state'} the new value, and the answer "
-        f"{f'went from {baseline.decision} to' if flip else 'stayed'} {trial.decision}."
+        f"{'states' if trial.detail['registered'] else 'does not state'} the new value. "
+        f"The answer: {answers}."
     )
     return Example(trial.case, (baseline.id, trial.id), note, tuple(trial.detail["marks"]))
 
@@ -223,6 +172,17 @@ def _exhibits(model: str, pairs: Sequence[Pair]) -> list[Exhibit]:
                 Exhibit(SUITE_NAME, title, shown.trials, shown.marks, shown.note, model)
             )
     return exhibits
+
+
+def _unanswered_exhibit(evidence: Evidence) -> list[Exhibit]:
+    """A model that commits to no answer has no CDR, but its chains can still be shown."""
+    read = (t for probe in CDR_PROBES for t in evidence.trials(probe) if "fact" in t.detail)
+    pairs = pair_up(evidence, read)
+    title = "The chain before and after a fact changed"
+    return [
+        Exhibit(SUITE_NAME, title, shown.trials, shown.marks, shown.note, evidence.model)
+        for shown in map(_example, _telling_first(pairs)[:1])
+    ]
 
 
 def _claim(
