@@ -58,3 +58,8 @@ def test_impossible_counts_name_their_row(counts, row):
 def test_recorded_replies_are_not_counts(tmp_path):
     (tmp_path / "replies.csv").write_text("case,reply,n,correct\n1,A,1,1\n")
     assert not is_aggregate(tmp_path / "replies.csv")
+
+
+def test_one_group_is_compared_with_the_rest_of_the_total(counts):
+    results = counts("group,n,correct,score\nover 80,100,60,0.6\nAll,1000,900,0.9\n")
+    assert failures(results)["group=over 80"].checks[0].control.n == 900

@@ -27,6 +27,9 @@ def test_the_heart_example_surfaces_zero_cholesterol_and_prevalence(shared_data,
     found = failures(example["main"](shared_data / "uci_heart", tmp_path))
     assert "100% at hospital=switzerland" in found["chol=0"].summary
     assert "93.5% at hospital=switzerland" in found["reference=prevalence"].summary
+    # Hungary differs from the other two, but it is the one whose outcomes match its scores.
+    assert "hospital=switzerland" in found
+    assert "hospital=hungarian" not in found
 
 
 def test_covid_tests_run_with_site_and_time(shared_data, audit):

@@ -42,6 +42,7 @@ LIMITS = (
     "These counts are as the supplier gave them, and could not be checked. They show neither "
     "calibration nor repeated patients, and a gap between groups may in part be case mix."
 )
+SUMMED = "There is no Total row, so the groups of a column were taken not to overlap."
 Cells = dict[str, int]
 
 
@@ -53,6 +54,8 @@ def analyse_counts(counts: Counts, tolerances: Tolerances) -> Analysis:
         partitions = _partitions(rows)
         sums = [_sum(cells for cells in p.values() if cells) for p in partitions.values()]
         total = stated or max(sums, key=lambda cells: sum(cells.values()), default={})
+        if stated is None and SUMMED not in found.notes:
+            found.notes.append(SUMMED)
         found.measures += _measures(model, "baseline", None, total)
         found.claims.append(_overall(model, total))
         for columns, parts in partitions.items():
@@ -131,9 +134,6 @@ def _compare(
     probe = "tabular.subgroups"
     if len(columns) == 1 and (named(columns[0], "site") or named(columns[0], "calendar")):
         probe = "tabular.sites" if named(columns[0], "site") else "tabular.drift"
-    summed = _sum(cells for cells in parts.values() if cells)
-    # Groups that overlap add up to more than the total, and then only the total can be used.
-    whole = total if all(summed.get(k, 0) >= v for k, v in total.items()) else summed
     judged = [m for m in ("sensitivity", "specificity") if _fraction(m, total)]
     judged = judged or [m for m in ("accuracy", "event_rate") if _fraction(m, total)][:1]
     for name, cells in parts.items():
@@ -141,7 +141,7 @@ def _compare(
         if cells is None:
             found.claims.append(replace(claim, not_assessed=f"the counts for {name} are withheld"))
             continue
-        rest = {k: max(whole[k] - v, 0) for k, v in cells.items()}
+        rest = {k: max(total[k] - v, 0) for k, v in cells.items()}
         checks = tuple(_gap(metric, cells, rest, tolerances.harm) for metric in judged)
         claim = replace(claim, checks=checks, consequence=wording("baseline"))
         if any(check.p is None for check in checks):

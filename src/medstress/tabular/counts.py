@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
+
 from medstress.errors import InputError
 from medstress.files.headers import find_column, header_key, shown
 from medstress.files.table import read_typed
@@ -55,13 +57,11 @@ def read_counts(path: Path, name: str | None = None) -> Counts:
     if not (counted := _count_columns(columns)):
         raise InputError(f"{path} needs the columns tp, fp, fn and tn, or n and correct.")
     model = find_column(columns, "model")
-    keys = [
-        c
-        for c in columns
-        if c not in (*counted.values(), model) and not named(c, "figure") and "%" not in c
-    ]
+    keys = [c for c in columns if c != model and not _is_a_figure(typed.frame[c])]
     variable = find_column(keys, *sorted(words()["variable"]))
     level = find_column([c for c in keys if c != variable], *sorted(words()["level"]))
+    # A column that says the same in every row tells no groups apart.
+    keys = [c for c in keys if c in (variable, level) or typed.frame[c].n_unique() > 1]
     rows, heading = [], ""
     for number, row in zip(typed.rows, typed.frame.iter_rows(named=True), strict=True):
         values = {column: row[column] or "" for column in keys}
@@ -77,6 +77,14 @@ def read_counts(path: Path, name: str | None = None) -> Counts:
     if not any(row.cells for row in rows):
         raise InputError(f"{path} has no row with all of its counts.")
     return Counts(tuple(_one_total(rows)), typed.warnings)
+
+
+def _is_a_figure(column: pl.Series) -> bool:
+    """A count, or something computed from the counts, as opposed to the name of a group."""
+    headings = {header_key(name) for names in count_names().values() for name in names}
+    if header_key(column.name) in headings or named(column.name, "figure") or "%" in column.name:
+        return True
+    return bool(column.drop_nulls().str.contains(r"^0[.,]\d+$|^[\d.,]+ ?%$").all())
 
 
 def _one_total(rows: list[CountRow]) -> list[CountRow]:

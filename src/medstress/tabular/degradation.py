@@ -155,6 +155,7 @@ def _report(
     for scale, series in lines.items():
         worst = sorted(series, key=lambda s: -(s.points[-1].y or 0))[:MOST_DRAWN]
         cut = f" The {len(worst)} worst of {len(series)} are drawn." * (len(worst) < len(series))
+        cut += f" The stress is {worst[0].name}." * (len(series) == 1)
         found.figures.append(
             Chart(
                 probe,

@@ -54,7 +54,8 @@ def drift(cohort: Cohort, comparison: Comparison) -> Analysis:
     drawn = [series for claim, series in moved if claim.slice in {c.slice for c in chosen}]
     _over_time(cohort, periods, found)
     if drawn:
-        found.figures.append(_chart(cohort, "Inputs that drift", drawn[:MOST_DRAWN], "Rows"))
+        title = "Inputs that drift" if len(drawn) > 1 else f"Rows with {drawn[0].name}, over time"
+        found.figures.append(_chart(cohort, title, drawn[:MOST_DRAWN], "Rows"))
     return found
 
 

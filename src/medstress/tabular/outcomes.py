@@ -35,7 +35,11 @@ class Outcomes:
     def code(self, name: str) -> float:
         if self.task == "multiclass":
             return self.classes.index(name) if name in self.classes else np.nan
-        return 1.0 if name in self.classes else 0.0 if name in self.negative else np.nan
+        yes, no = set(self.classes), set(self.negative)
+        if yes <= words()["yes"] and no <= words()["no"]:
+            # Another file, or a model, may write as 1 and 0 what this one writes as yes and no.
+            yes, no = yes | words()["yes"], no | words()["no"] - {"-1"}
+        return 1.0 if name in yes else 0.0 if name in no else np.nan
 
     def encode(self, column: pl.Series) -> Floats:
         """NaN where a value is missing or names no class."""

@@ -14,7 +14,7 @@ from medstress.tabular.knowledge import panels, quantity
 
 MISSING, NOISE, FORMAT = "tabular.missing", "tabular.noise", "tabular.format"
 #: The shares of rows that a fault in one column is given to.
-SHARES = (0.1, 0.25, 0.5, 1.0)
+SHARES = (0.02, 0.1, 0.25, 0.5, 1.0)
 UNSEEN = "not_seen_before"
 
 Change = Callable[[pl.DataFrame, float], pl.DataFrame]
