@@ -9,6 +9,7 @@ from medstress.store.journal import read_journal
 from medstress.store.run_file import RunFile
 
 REPRODUCTIONS_FILE = "reproductions.json"
+_DRAWN_ANEW = ("tabular.missing", "tabular.noise", "tabular.format")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +27,11 @@ class Reproduction:
 def followed_up(results: Results, folder: Path, run: RunFile | None = None) -> Results:
     reproductions = read_journal(folder / REPRODUCTIONS_FILE, Reproduction)
     findings = tuple(
-        _reproduced(finding, [r for r in reproductions if r.finding == finding.id])
+        _reproduced(
+            finding,
+            [r for r in reproductions if r.finding == finding.id],
+            results.kind == "tabular",
+        )
         for finding in results.findings
     )
     results = replace(results, findings=findings)
@@ -38,15 +43,18 @@ def followed_up(results: Results, folder: Path, run: RunFile | None = None) -> R
     return with_ratings(results, run, stored_ratings(folder))
 
 
-def _reproduced(finding: Finding, attempts: list[Reproduction]) -> Finding:
+def _reproduced(finding: Finding, attempts: list[Reproduction], tabular: bool) -> Finding:
     if not attempts:
         return finding
     failed = sum(attempt.status == "fail" for attempt in attempts)
+    # A table holds no fresh patients, so only a stress that is drawn anew can be replicated.
+    fresh = not tabular or finding.probe in _DRAWN_ANEW
+    how = "Asked again with fresh samples" if fresh else "Tested again on the same patients"
     line = (
-        f"Asked again with fresh samples, it failed in {failed} of {len(attempts)} "
+        f"{how}, it failed in {failed} of {len(attempts)} "
         f"{'run' if len(attempts) == 1 else 'runs'} (the last: {attempts[-1].when})."
     )
     # Trying until it fails once is no replication.
-    replicated = finding.status == "fail" and 2 * failed > len(attempts)
+    replicated = fresh and finding.status == "fail" and 2 * failed > len(attempts)
     evidence = "replicated" if replicated else finding.evidence
     return replace(finding, evidence=evidence, follow_ups=(line,))

@@ -20,7 +20,12 @@ from medstress.store.run_file import RunFile, open_run
 
 
 def reproduce(
-    folder: PathName, finding: str, *, model: Spec | None = None, quiet: bool = True
+    folder: PathName,
+    finding: str,
+    *,
+    model: Spec | None = None,
+    allow_pickle: bool = False,
+    quiet: bool = True,
 ) -> Reproduction:
     """Run one finding's test again, and record in the audit whether it holds.
 
@@ -40,7 +45,7 @@ def reproduce(
     if results.kind == "tabular":
         from medstress.audit.tabular_again import audit_again
 
-        fresh = audit_again(folder, folder / place, attempt, model)
+        fresh = audit_again(folder, folder / place, attempt, model, allow_pickle=allow_pickle)
     else:
         fresh = _ask_again(folder, place, wanted, attempt, model, quiet)
     if not fresh.complete:

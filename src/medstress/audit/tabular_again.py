@@ -50,20 +50,22 @@ def paired_differences(old: Path, new: Path) -> tuple[Difference, ...]:
     return tuple(found)
 
 
-def audit_again(folder: Path, out: Path, attempt: int, model: Any = None) -> Results:
+def audit_again(
+    folder: Path, out: Path, attempt: int, model: Any = None, *, allow_pickle: bool = False
+) -> Results:
     """The same table with new resamples, a new split and newly stressed rows.
 
-    A stored folder never grants `allow_pickle`: such a model has to be named again.
+    A stored folder never grants `allow_pickle`: the caller has to, each time.
     """
     results = load(folder)
     settings: dict[str, Any] = {**results.provenance.settings, "name": results.models[0].name}
     tolerances = settings.pop("tolerances", {})
     if model is not None:
-        settings |= {"model": model, "allow_pickle": True}
+        settings["model"] = model
     if not settings.get("demo") and not (settings.get("table") and settings.get("model")):
         raise InputError(
             f"The table or model of {folder} was an object in memory, so it cannot be found "
             "again. Repeat the audit with another seed."
         )
     plan = checked_plan({"tolerances": tolerances, "seed": results.provenance.seed + attempt})
-    return audit_tabular(out=out, plan=plan, **settings)
+    return audit_tabular(out=out, plan=plan, **settings | {"allow_pickle": allow_pickle})

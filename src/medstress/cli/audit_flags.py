@@ -27,7 +27,7 @@ audit_flags = together(
     flag("--system", "FILE", "The system prompt that the model is deployed with.", type=FILE),
     flag("--scenarios", "FILE", "Your own icu or generative scenarios. Repeatable.", multiple=True),
     flag("--rewriter", "SPEC", "A model that writes the style and format edits."),
-    flag("--judge", "SPEC", "A model that gives a second reading of actions."),
+    flag("--judge", "SPEC", "A model that gives a second reading of icu and generative replies."),
     click.option(
         "--brief/--no-brief",
         default=None,

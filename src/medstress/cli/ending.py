@@ -54,7 +54,9 @@ def exit_for(results: "Results", out: Path, fail_on: str | None, junit: Path | N
     reasons = gate_reasons(results, fail_on) if fail_on else []
     for reason in reasons:
         complain(f"--fail-on {fail_on}: {reason}")
-    if not results.complete:
+    if not results.complete and results.access == "documents":
+        complain("The audit is incomplete: some recorded calls ended in an error.")
+    elif not results.complete:
         complain(f"The audit is incomplete. To resume it, repeat its command with --out {out}")
     if reasons or not results.complete:
         sys.exit(GATE_TRIPPED if reasons else INCOMPLETE)

@@ -1,6 +1,7 @@
 """`medstress reproduce`"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,8 +12,9 @@ from medstress.cli.flags import FOLDER, flag
 @click.argument("folder", metavar="DIR", type=FOLDER)
 @click.argument("finding")
 @flag("--model", "SPEC", "Reach the model this way, instead of as the run did.")
+@click.option("--allow-pickle", is_flag=True, help="Load a joblib model, which runs its code.")
 @click.option("--quiet", is_flag=True, help="Show no progress.")
-def command(folder: Path, finding: str, model: str | None, quiet: bool) -> None:
+def command(folder: Path, finding: str, **flags: Any) -> None:
     """Ask again with fresh samples, and record whether a finding holds.
 
     FINDING is an id from the report, or a probe's name.
@@ -21,7 +23,7 @@ def command(folder: Path, finding: str, model: str | None, quiet: bool) -> None:
     from medstress.report.names import STATUS_WORDS
     from medstress.report.text import printable
 
-    again = reproduce(folder, finding, model=model, quiet=quiet)
+    again = reproduce(folder, finding, **flags)
     verdict = "holds" if again.holds else "does not hold"
     click.echo(f"{again.finding} {verdict}: {STATUS_WORDS[again.status].lower()} in the fresh run.")
     click.echo(printable(again.summary))
