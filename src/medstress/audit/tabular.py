@@ -5,8 +5,6 @@ import io
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
-from datetime import UTC, datetime
-from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,6 +14,7 @@ import polars as pl
 from medstress.audit.output import write
 from medstress.audit.plan import Plan
 from medstress.audit.plan_file import read_plan
+from medstress.audit.record import now, our_version
 from medstress.errors import InputError
 from medstress.findings.claims import Analysis
 from medstress.findings.results import ModelInfo, Provenance, Purpose, Results
@@ -71,7 +70,7 @@ def audit_tabular(
     predictions, or `model`: a file, a URL, `python:MODULE:FUNCTION`, a function or an estimator.
     `more` takes any other setting of a plan's `[tabular]` table, such as `positive`.
     """
-    started, fixed = _now(), _plan(plan).changed(seed=seed, cluster=cluster)
+    started, fixed = now(), _plan(plan).changed(seed=seed, cluster=cluster)
     given = {"label": label, "score": score, "groups": groups, "site": site, "time": time}
     given |= {"patient": patient, "threshold": threshold, **more}  # type: ignore[dict-item]
     wanted = fixed.tabular | {k: v for k, v in given.items() if v not in (None, (), [])}
@@ -139,14 +138,11 @@ def audit_tabular(
     return results
 
 
-tabular = audit_tabular
-
-
 def audit_counts(
     path: PathName, *, out: PathName, plan: PathName | Plan | None = None, name: str | None = None
 ) -> Results:
     """Audit a table of counts for each subgroup, site or period, which holds no individual rows."""
-    started, fixed, counts = _now(), _plan(plan), read_counts(Path(path), name)
+    started, fixed, counts = now(), _plan(plan), read_counts(Path(path), name)
     results = _results(
         analyse_counts(counts, fixed.tolerances),
         fixed,
@@ -167,10 +163,6 @@ def audit_counts(
 
 def _plan(plan: PathName | Plan | None) -> Plan:
     return plan if isinstance(plan, Plan) else Plan() if plan is None else read_plan(Path(plan))
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 @contextmanager
@@ -236,8 +228,8 @@ def _results(
         notes=tuple(analysis.notes),
         provenance=replace(
             provenance,
-            version=version("medstress"),
-            finished=_now(),
+            version=our_version(),
+            finished=now(),
             plan_hash=plan.digest,
             seed=plan.seed,
         ),

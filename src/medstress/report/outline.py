@@ -1,14 +1,16 @@
 """Results arranged as the report's sections need them. Nothing is measured or judged here."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from medstress.findings.claims import Example, Measure
 from medstress.findings.figures import Figure
+from medstress.findings.phrasing import amount, percent
 from medstress.findings.results import CriticalEvent, Finding, Results, Transcript
 from medstress.findings.status import MOST_EXAMPLES
 from medstress.report.names import probe_title
+from medstress.report.scales import number
 
 #: Characters of transcript in one report, which keeps the largest audit's to a few megabytes.
 TRANSCRIPT_ROOM = 2_500_000
@@ -16,6 +18,7 @@ TRANSCRIPT_ROOM = 2_500_000
 TRANSCRIPT_MARKUP = 700
 #: Findings shown in full, and rows of measures. `results.json` always has all of them.
 MOST_CARDS = 400
+MOST_HEADLINES = 8
 MOST_MEASURES = 5000
 
 
@@ -50,6 +53,53 @@ def failure_maps(results: Results) -> list[Map]:
             rows[finding.probe].setdefault(finding.slice or "", []).append(finding)
         maps.append(Map(model, sorted({f.slice or "" for f in findings}), dict(rows)))
     return maps
+
+
+def at_rest(results: Results, model: str) -> list[str]:
+    """How the model does without stress, a phrase for each figure that a reader expects first."""
+    found = {
+        m.metric: m
+        for m in results.measures
+        if (m.model, m.probe, m.slice) == (model, "baseline", None) and m.value is not None
+    }
+    wanted = [name for name in ("auroc", "sensitivity", "specificity") if name in found]
+    phrases = []
+    for m in (found[name] for name in wanted or ["accuracy"] if name in found):
+        show = number if m.metric == "auroc" else percent
+        name = "AUROC" if m.metric == "auroc" else m.metric
+        phrases.append(f"{name} {show(m.value)} (95% interval {show(m.low)} to {show(m.high)})")
+    usable = found.get("answer_rate")
+    if usable and usable.value != 1:
+        phrases.append(f"{percent(usable.value)} of replies gave a usable answer")
+    return phrases
+
+
+def leading(failures: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
+    """Those that the first page spells out, and the rest. No one stress may crowd out the others."""
+    seen: Counter[tuple[str, str]] = Counter()
+    turns = {}
+    for finding in failures:
+        turns[finding.id] = seen[finding.model, finding.probe]
+        seen[finding.model, finding.probe] += 1
+    first = {f.id for f in sorted(failures, key=lambda f: turns[f.id])[:MOST_HEADLINES]}
+    return [f for f in failures if f.id in first], [f for f in failures if f.id not in first]
+
+
+def headline(finding: Finding) -> str:
+    """A failure in one sentence, without the intervals that its own section gives."""
+    check = next((check for check in finding.checks if check.failed), None)
+    if check is None or not finding.condition:
+        return finding.summary
+    label = check.label[:1].upper() + check.label[1:]
+    if check.observed is None or check.control is None:
+        against = f" more than for {check.control_label}" if check.control_label else ""
+        return f"Fails when {finding.condition}. {label}: {amount(check, check.effect.value)}{against}."
+    seen, control = (
+        percent(arm.value) if check.unit == "share" else amount(check, arm.value)
+        for arm in (check.observed, check.control)
+    )
+    against = check.control_label or "the control"
+    return f"Fails when {finding.condition}. {label}: {seen}, against {control} for {against}."
 
 
 def shown_examples(results: Results) -> dict[str, list[Example]]:

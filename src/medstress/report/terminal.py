@@ -7,9 +7,9 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from medstress.findings.phrasing import percent
 from medstress.findings.results import Finding, Results
 from medstress.report.names import STATUS_WORDS
+from medstress.report.outline import at_rest
 from medstress.report.text import printable
 
 MOST_FINDINGS = 8
@@ -32,8 +32,8 @@ def print_summary(results: Results, report: Path, console: Console | None = None
         findings = [finding for finding in results.findings if finding.model == model.name]
         console.print()
         say(model.name, "bold")
-        for line in _headlines(results, model.name):
-            say(line, indent=2)
+        for phrase in at_rest(results, model.name):
+            say(f"Without stress: {phrase}", indent=2)
         for name, verdict in {"phenotype": model.phenotype, **model.verdicts}.items():
             if verdict:
                 say(f"{name}: {verdict}", indent=2)
@@ -64,16 +64,3 @@ def _title(finding: Finding) -> str:
     severity = f" ({finding.severity})" if finding.status == "fail" else ""
     where = f" [{finding.slice}]" if finding.slice else ""
     return f"{STATUS_WORDS[finding.status]}{severity}: {finding.probe}{where}"
-
-
-def _headlines(results: Results, model: str) -> list[str]:
-    lines = []
-    for m in results.measures:
-        plain = (m.model, m.probe, m.slice) == (model, "baseline", None) and m.value is not None
-        if plain and m.metric in ("accuracy", "auroc", "sensitivity", "specificity"):
-            value, low, high = (
-                f"{x:.3f}" if m.metric == "auroc" and x is not None else percent(x)
-                for x in (m.value, m.low, m.high)
-            )
-            lines.append(f"baseline {m.metric} {value} (95% interval {low} to {high}, n={m.n:,})")
-    return lines
