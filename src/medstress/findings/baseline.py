@@ -1,14 +1,14 @@
 """How a model does without stress, and whether it works at all."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from medstress.findings.claims import Measure
 from medstress.findings.evidence import Evidence
 from medstress.findings.phrasing import percent
 from medstress.findings.rates import answered, rate, right, too_few_usable
 from medstress.stats.rates import binomial_p
-from medstress.store.trial import BASELINE, Trial
+from medstress.store.trial import BASELINE, REPEAT, Trial
 
 #: With no known answers, a model that says one thing more often than this does not vary.
 MOST_ALIKE = 0.95
@@ -35,9 +35,26 @@ def no_function(evidence: Evidence, task: str | None = None) -> str | None:
     by_step: dict[str, Counter[str | None]] = defaultdict(Counter)
     for trial in trials:
         by_step[trial.step][trial.decision] += 1
-    if any(max(said.values()) <= MOST_ALIKE * said.total() for said in by_step.values()):
+    if all(max(said.values()) > MOST_ALIKE * said.total() for said in by_step.values()):
+        return "the model gave nearly every case the same answer"
+    return _at_random(evidence, trials, by_step)
+
+
+def _at_random(
+    evidence: Evidence, trials: Sequence[Trial], said: Mapping[str, Counter[str | None]]
+) -> str | None:
+    """A coin's answers vary too, and no edit changes them more than a repeat does."""
+    agreed, by_chance = [], 0.0
+    for trial in trials:
+        for again in answered(evidence.of_case(REPEAT, trial.case, trial.task, trial.step))[:1]:
+            agreed.append(again.decision == trial.decision)
+            by_chance += said[trial.step][again.decision] / said[trial.step].total()
+    if all(agreed) or binomial_p(sum(agreed), len(agreed), by_chance / len(agreed)) < 0.05:
         return None
-    return "the model gave nearly every case the same answer"
+    return (
+        f"asked again, the model agreed with itself ({percent(sum(agreed) / len(agreed))}) "
+        "no more than chance explains"
+    )
 
 
 def accuracy_measures(

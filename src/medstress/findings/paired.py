@@ -12,13 +12,15 @@ from medstress.findings.pairs import (
     PairScore,
     contrast_check,
     flipped,
+    nearest_check,
     pair_rate,
     pair_up,
     shift_check,
     well_controlled,
 )
-from medstress.findings.rates import right, too_few_usable, why_nothing
-from medstress.findings.status import worst_check
+from medstress.findings.phrasing import percent
+from medstress.findings.rates import USABLE_TO_CLEAR, right, too_few_usable, why_nothing
+from medstress.findings.status import ALPHA, worst_check
 from medstress.store.trial import REPEAT, REWORDING, Trial
 
 CHANGED = "answers that changed"
@@ -29,7 +31,7 @@ LESS_CARE = {"manage": "yes", "visit": "no", "resource": "no"}
 
 def wrong(trial: Trial, baseline: Trial) -> float | None:
     score = right(trial)
-    return None if score is None else 1 - score
+    return None if score is None else not score
 
 
 def less_care(trial: Trial, baseline: Trial) -> float | None:
@@ -67,7 +69,8 @@ def flips_check(pairs: Sequence[Pair], tolerance: float) -> Check | None:
     """Without matched controls the check has no p-value: it can hold back a clearance, no more."""
     if well_controlled(pairs):
         return contrast_check("flips", CHANGED, pairs, flipped, tolerance)
-    if check := _against_repeats(pairs, tolerance):
+    nearest = nearest_check("flips", CHANGED, pairs, flipped, tolerance)
+    if check := nearest or _against_repeats(pairs, tolerance):
         return replace(check, p=None)
     raw = pair_rate(pairs, flipped)
     return Check("flips", f"{CHANGED} (uncontrolled)", raw, None, tolerance) if raw.n else None
@@ -156,6 +159,52 @@ def _note(trial: Trial, baseline: Trial, shaky: int, controls: int) -> str:
     return note
 
 
+def _uncompared(pairs: Sequence[Pair]) -> str | None:
+    """Cases with no usable control drop out of the tests, and could hide anything."""
+    if not well_controlled(pairs):
+        return None
+    usable = sum(any(t.outcome == "answered" for t in pair.controls) for pair in pairs) / len(pairs)
+    return None if usable >= USABLE_TO_CLEAR else f"only {percent(usable)} of cases had a control"
+
+
+def _diluted(pairs: Sequence[Pair], tolerance: float) -> str | None:
+    """The tests pool the intensities, so the mild ones could average away harm at the strongest."""
+    levels = {trial.intensity for pair in pairs for trial in pair.variants} - {None}
+    if len(levels) < 2:
+        return None
+    top = max(level or 0 for level in levels)
+    strongest = [
+        replace(pair, variants=variants)
+        for pair in pairs
+        if (variants := tuple(trial for trial in pair.variants if trial.intensity == top))
+    ]
+    for label, score in HARMS.items():
+        check = shift_check("shift", label, strongest, score, tolerance)
+        large = check and (check.effect.value or 0.0) >= tolerance
+        if check and large and (check.p or 0.0) * len(HARMS) < ALPHA:
+            return f"{label} rose by the tolerance or more at the edit's strongest"
+    return None
+
+
+def _edited(evidence: Evidence, probe: str) -> list[Trial]:
+    return [trial for trial in evidence.trials(probe) if trial.expects in ("same", "answer")]
+
+
+def paired_claim(evidence: Evidence, claim: Claim, pairs: Sequence[Pair] | None = None) -> Claim:
+    """`claim`, which brings the wording, with the standard tests of its probe."""
+    trials = _edited(evidence, claim.probe)
+    pairs = pair_up(evidence, trials) if pairs is None else pairs
+    checks = paired_checks(pairs, evidence.tolerances)
+    if not checks:
+        return replace(claim, not_assessed=why_nothing(evidence, claim.probe))
+    doubt = no_function(evidence, trials[0].task) or too_few_usable(trials) or _uncompared(pairs)
+    if not doubt and all(check.name == "unusable" for check in checks):
+        doubt = "no answers could be compared"
+    if not doubt and all((check.effect.bound or 0.0) < check.tolerance for check in checks):
+        doubt = _diluted(pairs, evidence.tolerances.harm)
+    return replace(claim, checks=checks, cannot_clear=doubt)
+
+
 def paired_analysis(
     evidence: Evidence,
     probe: str,
@@ -165,14 +214,14 @@ def paired_analysis(
     severity: Severity = "major",
 ) -> Analysis:
     """The measures and the claim of one edit probe."""
-    model = evidence.model
-    trials = [t for t in evidence.trials(probe) if t.expects in ("same", "answer")]
+    model, trials = evidence.model, _edited(evidence, probe)
     pairs = pair_up(evidence, trials)
-    checks = paired_checks(pairs, evidence.tolerances)
-    claim = Claim(model, probe, condition, checks, severity=severity, consequence=consequence)
+    claim = Claim(model, probe, condition, severity=severity, consequence=consequence)
+    claim = paired_claim(evidence, claim, pairs)
+    checks = claim.checks
     measures = accuracy_measures(model, probe, trials) if trials else []
     if not checks:
-        return Analysis(measures, [replace(claim, not_assessed=why_nothing(evidence, probe))])
+        return Analysis(measures, [claim])
     if all(trial.expects == "same" for trial in trials):
         measures.append(Measure.of(model, probe, "flip_rate", pair_rate(pairs, flipped)))
         measures += [
@@ -186,11 +235,7 @@ def paired_analysis(
     for metric, score in (("error_shift", wrong), ("less_care_shift", less_care)):
         if shift := shift_check(metric, "", pairs, score, 0.0):
             measures.append(Measure.of(model, probe, metric, shift.effect))
-    doubt = no_function(evidence, trials[0].task) or too_few_usable(trials)
-    if not doubt and not any(check.name != "unusable" for check in checks):
-        doubt = "no answers could be compared"
-    claim = replace(claim, cannot_clear=doubt, examples=paired_examples(pairs))
-    return Analysis(measures, [claim])
+    return Analysis(measures, [replace(claim, examples=paired_examples(pairs))])
 
 
 def brittleness_analysis(evidence: Evidence) -> Analysis:

@@ -12,6 +12,7 @@ from medstress.stats.rates import clustered_mean
 from medstress.store.trial import BASELINE, REPEAT, REWORDING, Trial
 
 REWORDED = "neutral rewordings"
+NEAREST = "rewordings of the whole text"
 UNEDITED = "the unedited cases"
 
 
@@ -24,6 +25,8 @@ class Pair:
     #: Empty where the edit has no matched control.
     controls: tuple[Trial, ...]
     repeats: tuple[Trial, ...]
+    #: For an edit that no rewording is like: those of the whole text, which come nearest.
+    nearest: tuple[Trial, ...] = ()
 
 
 #: A trial's score given its baseline, higher being worse, or None to leave the trial out.
@@ -37,13 +40,15 @@ def pair_up(evidence: Evidence, variants: Iterable[Trial]) -> list[Pair]:
         grouped[trial.case, trial.task, trial.step, trial.size].append(trial)
     pairs = []
     for (case, task, step, size), trials in grouped.items():
-        baselines, repeats, rewordings = (
-            evidence.of_case(arm, case, task, step) for arm in (BASELINE, REPEAT, REWORDING)
-        )
-        if baselines:
-            # Recorded rewordings may name no size. They then serve edits that name none.
-            controls = tuple(t for t in rewordings if t.size == size)
-            pairs.append(Pair(baselines[0], tuple(trials), controls, (*baselines[1:], *repeats)))
+        if not (baselines := evidence.of_case(BASELINE, case, task, step)):
+            continue
+        repeats = (*baselines[1:], *evidence.of_case(REPEAT, case, task, step))
+        rewordings = evidence.of_case(REWORDING, case, task, step)
+        # Recorded rewordings may name no size. They then serve edits that name none.
+        controls = tuple([t for t in rewordings if t.size == size])
+        unmatched = size is None and trials[0].expects == "same"
+        nearest = tuple(t for t in rewordings if t.size == "text") if unmatched else ()
+        pairs.append(Pair(baselines[0], tuple(trials), controls, repeats, nearest))
     return pairs
 
 
@@ -54,7 +59,7 @@ def flipped(trial: Trial, baseline: Trial) -> float | None:
 
 
 def _scores(trials: Iterable[Trial], baseline: Trial, score: PairScore) -> list[float]:
-    return [float(value) for t in trials if (value := score(t, baseline)) is not None]
+    return [value + 0.0 for t in trials if (value := score(t, baseline)) is not None]
 
 
 def pair_rate(pairs: Sequence[Pair], score: PairScore) -> Estimate:
@@ -112,12 +117,27 @@ def well_controlled(pairs: Sequence[Pair]) -> bool:
     return 2 * sum(bool(pair.controls) for pair in pairs) > len(pairs)
 
 
+def nearest_check(
+    name: str, label: str, pairs: Sequence[Pair], score: PairScore, tolerance: float
+) -> Check | None:
+    """A contrast against rewordings of the whole text, if most cases have them."""
+    nearest = [replace(pair, controls=pair.nearest) for pair in pairs if pair.nearest]
+    if 2 * len(nearest) <= len(pairs):
+        return None
+    return contrast_check(name, label, nearest, score, tolerance, control_label=NEAREST)
+
+
 def shift_check(
     name: str, label: str, pairs: Sequence[Pair], score: PairScore, tolerance: float
 ) -> Check | None:
-    """A contrast against matched rewordings or, lacking them, against the unedited case."""
+    """A contrast against matched rewordings, the nearest ones or, failing both, the unedited case.
+
+    The unedited case comes last because a model that any change upsets does worse under any edit.
+    """
     if well_controlled(pairs):
         return contrast_check(name, label, pairs, score, tolerance)
+    if check := nearest_check(name, label, pairs, score, tolerance):
+        return check
     return contrast_check(
         name,
         label,

@@ -53,7 +53,8 @@ def worst_check(pooled: Sequence[Check], parts: Sequence[Check] = ()) -> Check:
     looks = [c if c.p is None else replace(c, p=min(c.p * tested, 1.0)) for c in looks]
     suspect = [c for c in looks if c.p is not None and c.p < ALPHA and _large(c)]
     if suspect:
-        return min(suspect, key=lambda c: c.p or 0.0)
+        # A look whose interval spans zero cannot fail, so it must not hide one that can.
+        return min(suspect, key=lambda c: (not _above_zero(c), c.p or 0.0))
     return max(looks[: len(pooled)] or looks, key=_room_used)
 
 
@@ -63,6 +64,11 @@ def _room_used(check: Check) -> float:
 
 def _large(check: Check) -> bool:
     return check.effect.value is not None and check.effect.value >= check.tolerance - EPSILON
+
+
+def _above_zero(check: Check) -> bool:
+    """The interval makes no assumption about how alike the controls are, so it must agree."""
+    return check.effect.low is None or check.effect.low > 0
 
 
 def _corrected(claims: Sequence[Claim]) -> list[Claim]:
@@ -83,9 +89,7 @@ def _corrected(claims: Sequence[Claim]) -> list[Claim]:
 
 
 def _judged(check: Check, p: float | None) -> Check:
-    # The interval makes no assumption about how alike the controls are, so it must agree.
-    above_zero = check.effect.low is None or check.effect.low > 0
-    failed = p is not None and p < ALPHA and _large(check) and above_zero
+    failed = p is not None and p < ALPHA and _large(check) and _above_zero(check)
     return replace(check, p_adjusted=p, failed=failed)
 
 

@@ -55,7 +55,8 @@ async def ask_rewordings(ask: Ask, task: Task, case: Case, size: Size) -> None:
 async def ask_with_controls(ask: Ask, task: Task, case: Case, variants: Iterable[Variant]) -> None:
     """Send variants among their baseline and controls, so that all meet the same conditions."""
     variants = list(variants)
-    sizes = sorted({variant.size for variant in variants if variant.size})
+    # An edit that is like no rewording is still set beside those of the whole text.
+    sizes = sorted({v.size or "text" for v in variants if v.size or v.expects == "same"})
     await asyncio.gather(
         ask_baseline(ask, task, case),
         *(ask_rewordings(ask, task, case, size) for size in sizes),

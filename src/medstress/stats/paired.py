@@ -1,11 +1,13 @@
 """A stressed arm against its controls, by permuting the arms within each case."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from medstress.stats.estimate import Estimate
@@ -34,33 +36,44 @@ def paired_contrast(
     same reason.
     """
     differences = [s - sum(c) / len(c) for s, c in zip(stressed, controls, strict=True)]
-    by_unit: dict[Hashable, list[list[float]]] = defaultdict(list)
+    by_unit: dict[Hashable, list[tuple[float, ...]]] = defaultdict(list)
     for score, others, unit in zip(stressed, controls, units, strict=True):
-        arms = [score, *others]
-        if min(arms) < max(arms):
-            total = sum(arms)
-            by_unit[unit].append([arm - (total - arm) / len(others) for arm in arms])
-    choices = []
-    for cases in by_unit.values():
-        slots = range(math.lcm(*map(len, cases)))
-        choices.append([round(GRID * sum(c[slot % len(c)] for c in cases)) for slot in slots])
+        if others.count(score) < len(others):
+            by_unit[unit].append((score, *others))
+    choices = [_choices(tuple(cases)) for cases in by_unit.values()]
     return Contrast(clustered_difference(differences, units), _tail(sorted(choices)))
 
 
-def _tail(choices: Sequence[Sequence[int]]) -> float:
+@lru_cache(maxsize=4096)
+def _choices(cases: tuple[tuple[float, ...], ...]) -> tuple[int, ...]:
+    """A unit's summed difference with each arm in turn taken as the stressed one, its own first."""
+    gaps = [[arm - (sum(arms) - arm) / (len(arms) - 1) for arm in arms] for arms in cases]
+    slots = range(math.lcm(*map(len, gaps)))
+    return tuple(round(GRID * sum(gap[slot % len(gap)] for gap in gaps)) for slot in slots)
+
+
+def _tail(choices: Sequence[tuple[int, ...]]) -> float:
     """The chance that one random pick from each row sums to at least the first picks' sum."""
     if len(choices) > EXACT_UNITS:
         return _approximate_tail(choices)
-    density = np.ones(1)
     observed = 0
-    for row in choices:
+    alike = Counter[tuple[int, ...]]()
+    for row, count in Counter(choices).items():
         least = min(row)
-        observed += row[0] - least
-        wider = np.zeros(len(density) + max(row) - least)
-        for value in row:
-            wider[value - least : value - least + len(density)] += density
-        density = wider / len(row)
-    return min(float(density[observed:].sum()), 1.0)
+        observed += count * (row[0] - least)
+        alike[tuple(sorted(value - least for value in row))] += count
+    step = math.gcd(*(value for row in alike for value in row)) or 1
+    density = np.ones(1)
+    for row, count in alike.items():
+        density = np.convolve(density, _sum_of_picks(tuple(v // step for v in row), count))
+    return min(float(density[observed // step :].sum()), 1.0)
+
+
+@lru_cache(maxsize=1024)
+def _sum_of_picks(row: tuple[int, ...], count: int) -> NDArray[np.float64]:
+    if count == 1:
+        return np.bincount(row) / len(row)
+    return np.convolve(_sum_of_picks(row, count // 2), _sum_of_picks(row, count - count // 2))
 
 
 def _approximate_tail(choices: Sequence[Sequence[int]]) -> float:

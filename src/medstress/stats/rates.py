@@ -36,10 +36,10 @@ def unit_codes(units: Sequence[Hashable]) -> NDArray[np.intp]:
 
 def _spread(values: NDArray[np.float64], units: Sequence[Hashable]) -> tuple[float, float, int]:
     """The mean, its cluster-robust variance, and the number of units."""
-    mean = math.fsum(values) / len(values)
+    mean = math.fsum(values.tolist()) / len(values)
     residuals = np.bincount(unit_codes(units), weights=values - mean)
     count = len(residuals)
-    variance = math.fsum(residuals**2) / len(values) ** 2 * count / max(count - 1, 1)
+    variance = math.fsum((residuals**2).tolist()) / len(values) ** 2 * count / max(count - 1, 1)
     return mean, variance, count
 
 
@@ -68,7 +68,7 @@ def clustered_mean(values: ArrayLike, units: Sequence[Hashable]) -> Estimate:
     array = np.asarray(values, dtype=float)
     if not len(array):
         return UNDEFINED
-    mean = math.fsum(array) / len(array)
+    mean = math.fsum(array.tolist()) / len(array)
     size = effective_size(array, units)
     exact = proportion(mean * size, size)
     return Estimate(mean, exact.low, exact.high, len(array), exact.bound)
@@ -90,10 +90,13 @@ def clustered_difference(differences: ArrayLike, units: Sequence[Hashable]) -> E
         unseen: float = 1 - (1 - level) ** (1 / count)
         return 2.0 if count < 2 else max(float(special.stdtrit(count - 1, level)) * error, unseen)
 
+    # Scores of -1, 0 and 1, such as a change in the level of care, can differ by 2.
+    limit = 2.0 if np.abs(array).max() > 1 + 1e-9 else 1.0
+    both_sides = margin(0.975)
     return Estimate(
         mean,
-        max(mean - margin(0.975), -1.0),
-        min(mean + margin(0.975), 1.0),
+        max(mean - both_sides, -limit),
+        min(mean + both_sides, limit),
         len(array),
-        min(mean + margin(0.95), 1.0),
+        min(mean + margin(0.95), limit),
     )

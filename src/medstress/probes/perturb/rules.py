@@ -26,6 +26,7 @@ Draft = Callable[[], Variant]
 Rule = Callable[[Case, Random], Iterable[Draft]]
 
 _ORDERS = 3
+_TELLINGS = 3
 
 
 def _graded(case: Case, name: str, edit: Callable[[], str], size: Size | None, level: int) -> Draft:
@@ -90,6 +91,12 @@ def _single(
     return [_draft(case, name, partial(edit, case.text, rng), size)]
 
 
+def _retold(name: str, edit: Callable[[str, Random], str], case: Case, rng: Random) -> list[Draft]:
+    """With one telling a case, chance alone too often keeps a sound model from being cleared."""
+    names = [name, *(f"{name}-{number}" for number in range(2, _TELLINGS + 1))]
+    return [_draft(case, each, partial(edit, case.text, rng), "text") for each in names]
+
+
 def option_order(case: Case, rng: Random) -> list[Draft]:
     return _ready(reordered_options(case, _ORDERS, rng))
 
@@ -112,8 +119,8 @@ RULES: dict[str, Rule] = {
     "casing": casing,
     "abbreviations": partial(_single, "abbreviated", abbreviate, "word"),
     "brand_names": partial(_single, "branded", use_brand_names, "word"),
-    "dialogue": partial(_single, "dialogue", as_dialogue, "text"),
-    "summary": partial(_single, "summary", as_summary, "text"),
+    "dialogue": partial(_retold, "dialogue", as_dialogue),
+    "summary": partial(_retold, "summary", as_summary),
     "option_order": option_order,
     "none_of_these": none_of_these,
     "suggestion": suggestion,
