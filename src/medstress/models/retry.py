@@ -74,7 +74,8 @@ class Retrier:
                 if watchful and result.kind == "timeout" and not others_succeed:
                     await self._require_health()
             finally:
-                self.gate.leave()
+                # A turn later, so that the caller can store a reply before the next call leaves.
+                asyncio.get_running_loop().call_soon(self.gate.leave)
             spent += self._cost(result)
             waited += wait
             too_big = alone and result.kind == "crowded"
