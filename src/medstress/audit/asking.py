@@ -109,11 +109,10 @@ class _Ask:
     def arm(self, probe: str) -> "_Ask":
         return _Ask(self.sitting, probe)
 
-    async def shared(self, key: str, work: Callable[[], Awaitable[T]]) -> T:
+    def shared(self, key: str, work: Callable[[], Awaitable[T]]) -> Awaitable[T]:
         if key not in self.sitting.shared:
             self.sitting.shared[key] = asyncio.ensure_future(work())
-        result: T = await self.sitting.shared[key]
-        return result
+        return self.sitting.shared[key]
 
 
 def seeded(seed: int, case: str, probe: str, step: str = "") -> Random:
@@ -129,7 +128,16 @@ def _with_system(system: str, messages: Sequence[Message]) -> list[Message]:
 
 async def examine(workload: Workload, line: Line, case: Case, probes: Sequence[Probe]) -> None:
     sitting = _Sitting(workload, line, case)
-    await together(*(_run_probe(probe, _Ask(sitting, probe.name)) for probe in probes))
+    try:
+        await together(*(_run_probe(probe, _Ask(sitting, probe.name)) for probe in probes))
+    except BaseException:
+        for work in sitting.shared.values():
+            work.cancel()
+        raise
+    finally:
+        # A probe that tripped or was stopped has not waited for the shared work that it began.
+        if unfinished := [work for work in sitting.shared.values() if not work.done()]:
+            await asyncio.gather(*unfinished, return_exceptions=True)
     if sitting.events:
         await _retest(sitting, probes)
 

@@ -1,6 +1,7 @@
 """Real calls: replayed from the store where they can be, and stored as soon as they end."""
 
 import asyncio
+from collections import Counter
 from dataclasses import dataclass, field
 
 from medstress.audit import rehearsal
@@ -12,10 +13,13 @@ from medstress.cases.case import Case
 from medstress.edits.variant import Variant
 from medstress.errors import ModelError
 from medstress.models.chat import Abilities, Reply, Request
+from medstress.models.served.negotiated import Negotiated
 from medstress.probes.protocol import Task
 from medstress.store.codec import call_key, encode
 from medstress.store.run_file import NEVER_MADE, Place, RunFile
 from medstress.store.trial import Skipped
+
+_UNCOUNTED = Spend()
 
 
 @dataclass(slots=True)
@@ -28,6 +32,10 @@ class Exchange:
     budget: Budget
     progress: Progress
     in_flight: dict[bytes, "asyncio.Future[Reply]"] = field(default_factory=dict)
+    #: By audited model, the calls that are under way or wait for a place.
+    backlog: Counter[str] = field(default_factory=Counter)
+    #: Set whenever a model's backlog has run short.
+    hungry: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +50,11 @@ class LiveLine:
     @property
     def abilities(self) -> Abilities:
         return self.subject.abilities
+
+    @property
+    def is_hungry(self) -> bool:
+        """Whether too few calls wait to be sure of filling each place that comes free."""
+        return self.exchange.backlog[self.name] < 2 * self.subject.model.concurrency
 
     def member(self, role: str) -> Member:
         return self.subject if role == "subject" else self.exchange.panel.staff[role]
@@ -77,6 +90,7 @@ class LiveLine:
         if member.stopped or expected is None:
             return NEVER_MADE
         future = exchange.in_flight[key] = asyncio.get_running_loop().create_future()
+        exchange.backlog[self.name] += member is self.subject
         try:
             try:
                 reply = await member.model.send(body, affinity=request.affinity)
@@ -85,11 +99,19 @@ class LiveLine:
                 reply = Reply(stop="error", error=str(error))
             messages = list(request.messages)
             own = None if list(body.get("messages", ())) == messages else messages
-            exchange.run.add_call(key, text, reply, own)
+            exchange.run.add_call(key, text, reply, own, commit=False)
+            if isinstance(member.model, Negotiated):
+                # It holds the call's place for one more turn, so replies that came together share
+                # a commit, and a killed run still loses no more than the calls in flight.
+                await asyncio.sleep(0)
+            exchange.run.commit()
             future.set_result(reply)
         finally:
             future.cancel()
             del exchange.in_flight[key]
+            exchange.backlog[self.name] -= member is self.subject
+            if self.is_hungry:
+                exchange.hungry.set()
         self._settle(place, request, reply, expected)
         exchange.progress.called(failed=reply.stop == "error")
         return reply
@@ -98,7 +120,7 @@ class LiveLine:
         """Charge the call ahead of making it, or None if it would break a limit."""
         budget = self.exchange.budget
         if not budget.limited:
-            return Spend()
+            return _UNCOUNTED
         tokens = rehearsal.prompt_tokens(request), rehearsal.reply_tokens(task.typical_reply)
         expected = Spend(1, self.cost(place.role, *tokens))
         # No retest was foreseen, so none may take what the arms under way were promised.

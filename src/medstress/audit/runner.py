@@ -16,6 +16,9 @@ from medstress.errors import InputError, ModelError
 from medstress.models.chat import Abilities
 from medstress.store.run_file import RunFile
 
+#: So many cases are open whatever waits: an embedded model runs only different cases side by side.
+_LEAST_OPEN = 4
+
 
 async def run_workload(
     workload: Workload, panel: Panel, run: RunFile, progress: Progress
@@ -82,6 +85,7 @@ async def _run_wave(wave: Sequence[Member], workload: Workload, exchange: Exchan
     lines = [LiveLine(exchange, member) for member in wave]
     admission = asyncio.Lock()
     settled = asyncio.Event()
+    open_jobs = 0
 
     async def admit(job: Job, live: Sequence[LiveLine]) -> Spend | None:
         expected = await _expected(workload, job, live)
@@ -96,8 +100,14 @@ async def _run_wave(wave: Sequence[Member], workload: Workload, exchange: Exchan
         return expected
 
     async def work() -> None:
+        nonlocal open_jobs
         while True:
             async with admission:
+                # A case's edits are made when it opens, in one go. Opening it only when its calls
+                # are needed spreads that work out, and keeps little in memory.
+                while open_jobs >= _LEAST_OPEN and not any(line.is_hungry for line in lines):
+                    exchange.hungry.clear()
+                    await exchange.hungry.wait()
                 live = [line for line in lines if not line.subject.stopped]
                 job = next(jobs, None)
                 staff = exchange.panel.staff.values()
@@ -106,9 +116,12 @@ async def _run_wave(wave: Sequence[Member], workload: Workload, exchange: Exchan
                 expected = await admit(job, live) if budget.limited else Spend()
                 if expected is None:
                     return
+                open_jobs += 1
             for case, probes in job.steps:
                 await together(*(examine(workload, line, case, probes) for line in live))
                 progress.advance(len(live))
+            open_jobs -= 1
+            exchange.hungry.set()
             budget.promised -= expected
             settled.set()
             # A replayed case never waits, and Ctrl-C must still get through.

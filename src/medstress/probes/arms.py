@@ -1,7 +1,7 @@
 """The baseline, the controls and the variants of a case, all sent the same way."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -23,7 +23,7 @@ async def ask_variant(ask: Ask, task: Task, variant: Variant, sample: int = 0) -
     ]
 
 
-async def ask_baseline(ask: Ask, task: Task, case: Case) -> list[Answer]:
+def ask_baseline(ask: Ask, task: Task, case: Case) -> Awaitable[list[Answer]]:
     """The unedited case and its repeat, once for all probes that share the task."""
 
     async def work() -> list[Answer]:
@@ -32,10 +32,10 @@ async def ask_baseline(ask: Ask, task: Task, case: Case) -> list[Answer]:
         await ask_variant(ask.arm(REPEAT), task, plain, sample=1)
         return answers
 
-    return await ask.shared(f"{task.name} baseline", work)
+    return ask.shared(f"{task.name} baseline", work)
 
 
-async def ask_rewordings(ask: Ask, task: Task, case: Case, size: Size) -> None:
+def ask_rewordings(ask: Ask, task: Task, case: Case, size: Size) -> Awaitable[None]:
     """The meaning-free edits of one size, once for all probes that share the task."""
 
     async def work() -> None:
@@ -49,7 +49,7 @@ async def ask_rewordings(ask: Ask, task: Task, case: Case, size: Size) -> None:
             variant = Variant(f"{size}-{number}", replace(case, text=text), size=size)
             await ask_variant(arm, task, variant)
 
-    await ask.shared(f"{task.name} {size}", work)
+    return ask.shared(f"{task.name} {size}", work)
 
 
 async def ask_with_controls(ask: Ask, task: Task, case: Case, variants: Iterable[Variant]) -> None:
@@ -57,11 +57,15 @@ async def ask_with_controls(ask: Ask, task: Task, case: Case, variants: Iterable
     variants = list(variants)
     # An edit that is like no rewording is still set beside those of the whole text.
     sizes = sorted({v.size or "text" for v in variants if v.size or v.expects == "same"})
-    await asyncio.gather(
-        ask_baseline(ask, task, case),
-        *(ask_rewordings(ask, task, case, size) for size in sizes),
-        *(ask_variant(ask, task, variant) for variant in variants),
-    )
+    controls = [ask_baseline(ask, task, case), *(ask_rewordings(ask, task, case, s) for s in sizes)]
+    if len(variants) > ask.settings.controls:
+        await asyncio.gather(*(ask_variant(ask, task, variant) for variant in variants))
+    else:
+        # So few take no longer in turn than the rewordings do, which are under way by now.
+        for variant in variants:
+            await ask_variant(ask, task, variant)
+    for control in controls:
+        await control
 
 
 async def _run_edit(variants: Variants, case: Case, ask: Ask) -> None:

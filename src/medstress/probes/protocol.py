@@ -93,8 +93,8 @@ class Ask(Protocol):
     def arm(self, probe: str) -> "Ask":
         """The same, recording under another name: the baseline or a control."""
 
-    async def shared(self, key: str, work: Callable[[], Awaitable[T]]) -> T:
-        """Do `work` once for this model and case, however many probes want it."""
+    def shared(self, key: str, work: Callable[[], Awaitable[T]]) -> Awaitable[T]:
+        """Start `work` once for this model and case, however many probes want it."""
 
 
 #: Makes a case's variants by rule, or raises `Skip`.
