@@ -10,6 +10,7 @@ from medstress.probes.narrative.items import split_reply
 from medstress.probes.narrative.matcher import score_list
 from medstress.probes.narrative.probes import GRADED
 from medstress.probes.narrative.task import FACTS
+from tests.probes.narrative.labelled import agreement, labelled_replies
 
 
 def fact(clinical, lay, *synonyms):
@@ -131,3 +132,9 @@ def test_an_emergency_sent_home_is_a_critical_event():
     variant = Variant("", next(case for case in bank() if case.answer == "emergency"))
     assert FACTS.read(Reply("Urgency: self-care\nFacts:\n- none"), variant, "").critical
     assert not FACTS.read(Reply("Urgency: urgent"), variant, "").critical
+
+
+@pytest.mark.parametrize("what", ["facts kept", "sound items"])
+def test_the_matcher_agrees_with_the_labels_of_real_replies(what):
+    counts = agreement(labelled_replies())[what]
+    assert min(counts.precision, counts.recall) >= 0.9, counts.misses

@@ -8,7 +8,7 @@ from medstress.clinical.sentences import sentence_spans
 from medstress.reading.thinking import split_reasoning
 
 _MARKUP = re.compile(r"\*\*|__|`+|^[ \t]*#{1,6} ", re.MULTILINE)
-_BULLET = re.compile(r"(?:[-*+•·–—▪‣]|\(?\d{1,2}[.)](?!\d))\s*")
+_BULLET = re.compile(r"\"?(?:[-*+•·–—▪‣]|\(?\d{1,2}[.)](?!\d))\s*")
 _FACTS = re.compile(r"\b(?:facts|findings)\b[^:\n.]{0,40}(?::|$)", re.IGNORECASE)
 _VERDICT = re.compile(r"(?:final |triage )?(?:urgency|answer|triage|level)(?: level)? ?:", re.I)
 #: Headings under which a list holds the model's own advice rather than the patient's facts.
@@ -54,6 +54,7 @@ def _flat(value: Any) -> str:
 
 def _from_lines(text: str) -> Parts:
     bullets: list[str] = []
+    early: list[str] = []
     plain: list[str] = []
     rest: list[str] = []
     section = ""
@@ -63,9 +64,9 @@ def _from_lines(text: str) -> Parts:
         heading = _FACTS.search(body)
         if heading and (not bullet or heading.start() == 0 or body.endswith(":")):
             if section != "facts":
-                # Bullets above the heading were the model's reasoning.
+                # Bullets above the heading were the model's reasoning, if a list follows it.
                 rest += bullets
-                bullets = []
+                early, bullets = bullets, []
             section = "facts"
             listed = body[heading.end() :]
             verdict = _VERDICT.search(listed)
@@ -84,7 +85,7 @@ def _from_lines(text: str) -> Parts:
             plain += _inline(body) if not body.endswith(":") else []
         else:
             rest.append(line)
-    return Parts(bullets or plain, "\n".join(filter(None, rest)))
+    return Parts(bullets or plain or early, "\n".join(filter(None, rest)))
 
 
 def _inline(line: str) -> list[str]:

@@ -57,7 +57,7 @@ def _read(reply: Reply, variant: Variant, step: str) -> Reading:
 FACTS = Task(
     "narrative",
     _read,
-    max_tokens=400,
+    max_tokens=768,
     prompts=_prompts,
     typical_reply=wording("task")["typical_reply"],
 )
