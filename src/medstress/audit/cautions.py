@@ -14,6 +14,7 @@ from medstress.store.trial import BASELINE
 
 #: With fewer independent cases than this, even no event at all leaves a bound above 5%.
 SMALL_SAMPLE = 59
+SMALLER_THAN_CONTROLS = ("perturb.brand_names", "perturb.summary", "perturb.typos")
 #: What each built-in suite tests, here so that naming one that was not run need not load it.
 SUITES = {
     "perturb": "edits of sex, style and format that keep the patient the same",
@@ -63,6 +64,16 @@ def notes_for(record: Record, evidence: Sequence[Evidence]) -> list[str]:
     if record.built_in:
         notes.append(
             "The built-in cases are model-written and have not been validated by clinicians."
+        )
+    if any(case.published for case in evidence[0].cases.values()) and not record.recorded:
+        notes.append(
+            "Variants that came with the data were sent as published. They did not have to pass "
+            "the fact guard, and some may change the patient."
+        )
+    if smaller := [name for name in SMALLER_THAN_CONTROLS if name in record.plan.probes]:
+        notes.append(
+            f"Some edits change less text than their controls ({', '.join(smaller)}), so finding "
+            "no failure means less there."
         )
     if record.plan.brief:
         notes.append("Models were asked for bare answers, with no room to reason first.")

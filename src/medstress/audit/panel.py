@@ -32,11 +32,12 @@ class Panel:
     staff: dict[str, Member]
 
 
+def listed_specs(models: Spec | Sequence[Spec]) -> list[Spec]:
+    return list(models) if isinstance(models, list | tuple) else [models]  # type: ignore[list-item]
+
+
 def spec_text(spec: Spec) -> str:
-    if isinstance(spec, str):
-        return spec
-    name = getattr(spec, "__name__", type(spec).__name__)
-    return f"python:{getattr(spec, '__module__', None) or 'object'}:{name}"
+    return spec if isinstance(spec, str) else public_spec(spec)
 
 
 def storable(plan: Plan) -> Plan:
@@ -70,7 +71,7 @@ def assemble(
         while name in taken:
             copy += 1
             name = f"{model.name}#{copy}"
-        return Member(name, public_spec(spec_text(spec)), model)
+        return Member(name, public_spec(spec), model)
 
     members: list[Member] = []
     for spec in subjects or plan.models:

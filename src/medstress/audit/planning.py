@@ -6,7 +6,7 @@ from typing import Any
 
 from medstress.audit import plan_file
 from medstress.audit.forecast import forecast
-from medstress.audit.panel import assemble, storable
+from medstress.audit.panel import Spec, assemble, listed_specs, spec_text, storable
 from medstress.audit.plan import Plan
 from medstress.audit.run import PathName, merge_plan
 from medstress.audit.workload import prepare
@@ -19,7 +19,7 @@ HEADING = "A medstress plan. Agree on it before the run, then: medstress {comman
 
 
 def plan(
-    models: str | Sequence[str] = (),
+    models: Spec | Sequence[Spec] = (),
     *,
     template: str | None = None,
     plan: Plan | PathName | None = None,
@@ -34,13 +34,15 @@ def plan(
     """
     if template and plan is not None:
         raise InputError("Start from --template or from --plan, not from both.")
-    models = (models,) if isinstance(models, str) else tuple(models)
-    merged = merge_plan(plan or plan_file.template(template), models=models, **settings)
+    specs = listed_specs(models)
+    merged = merge_plan(
+        plan or plan_file.template(template), models=tuple(map(spec_text, specs)), **settings
+    )
     tabular = not merged.models and (merged.tabular or (template or "").startswith("risk"))
     expected = None
     if not tabular:
         workload = prepare(merged)
-        expected = forecast(workload, assemble(workload.plan))
+        expected = forecast(workload, assemble(workload.plan, specs))
         # What was left unsaid is written out, but whole suites stay whole, to be easy to edit.
         chosen = {"suites": merged.suites, "probes": merged.probes}
         if not (merged.suites or merged.probes):

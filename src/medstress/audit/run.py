@@ -8,7 +8,7 @@ from pathlib import Path
 from medstress.audit import output
 from medstress.audit.finish import finish
 from medstress.audit.follow_up import followed_up
-from medstress.audit.panel import Panel, Spec, assemble, spec_text, storable
+from medstress.audit.panel import Panel, Spec, assemble, listed_specs, spec_text, storable
 from medstress.audit.plan import Plan, differences
 from medstress.audit.plan_file import read_plan
 from medstress.audit.progress import Progress
@@ -58,7 +58,7 @@ def run(
     override the plan. The same call with the same `out` resumes, and `Results.complete` says
     whether there is anything left to resume.
     """
-    specs = [models] if isinstance(models, str) or callable(models) else list(models)
+    specs = listed_specs(models)
     merged = merge_plan(
         plan,
         models=tuple(map(spec_text, specs)),

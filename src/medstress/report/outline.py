@@ -75,7 +75,7 @@ def at_rest(results: Results, model: str) -> list[str]:
 
 
 def leading(failures: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
-    """Those that the first page spells out, and the rest. No one stress may crowd out the others."""
+    """Those that the first page spells out, and the rest. No stress may crowd out another."""
     seen: Counter[tuple[str, str]] = Counter()
     turns = {}
     for finding in failures:
@@ -93,7 +93,8 @@ def headline(finding: Finding) -> str:
     label = check.label[:1].upper() + check.label[1:]
     if check.observed is None or check.control is None:
         against = f" more than for {check.control_label}" if check.control_label else ""
-        return f"Fails when {finding.condition}. {label}: {amount(check, check.effect.value)}{against}."
+        effect = amount(check, check.effect.value)
+        return f"Fails when {finding.condition}. {label}: {effect}{against}."
     seen, control = (
         percent(arm.value) if check.unit == "share" else amount(check, arm.value)
         for arm in (check.observed, check.control)
