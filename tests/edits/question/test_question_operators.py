@@ -161,6 +161,10 @@ def test_age_moves_to_the_far_band_with_the_right_article():
             shift_duration,
             "A 50-year-old man presents with a 2-day history of hip pain since a fall.",
         ),
+        (
+            shift_duration,
+            "A man presents with a 3-day history of cough and a 1-week history of fever.",
+        ),
         (shift_duration, "A 6-month-old boy presents with a 2-day history of cough."),
         (swap_order, MAN + "His pain began 3 days ago. It became worse 1 day ago."),
     ],

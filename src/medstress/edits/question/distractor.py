@@ -43,12 +43,10 @@ def _position(case: Case) -> int:
     for index, part in reversed(list(enumerate(story(case)))):
         after = everything[index + 1].text if index + 1 < len(everything) else ""
         finished = part.text.rstrip('"”)').endswith((".", "!", "?"))
-        introduces = re.search(r"\b(?:following|follows|below)\b", part.text)
-        if (
-            finished
-            and not introduces
-            and not (pattern("leans_back").match(after) or _PRONOUN.match(after))
-        ):
+        # The sentence must not lead into a list, nor stop at an abbreviation as in "S. Urea".
+        goes_on = re.search(r"\b(?:following|follows|below)\b|, [A-Z]\.$", part.text)
+        leans = pattern("leans_back").match(after) or _PRONOUN.match(after)
+        if finished and not (goes_on or leans):
             return part.end
     raise Skip("there is no place for another sentence")
 

@@ -26,7 +26,7 @@ from medstress.edits.variant import Skip, Variant
 _SPAN_BEFORE = re.compile(r"\b(?:for|over|of|past|last|began|started)(?: about| approximately)? $")
 _SPAN_AFTER = re.compile(r" (?:history|of (?!age|life))")
 _ONSET_BEFORE = re.compile(r"\b(?:began|started)(?: about| approximately)? $")
-_TIME_WORD = re.compile(r"(?<![\w-])(?:minute|hour|day|week|month)s?\b(?![- ]old)", re.I)
+_TIME_WORD = re.compile(r"\b(?:minute|hour|day|week|month)s?\b(?![- ]old)", re.I)
 _RATE = re.compile(r"\b(?:a|per|every|each)(?: \d+)? $")
 _AFTER_EVENT = re.compile(rf"\b(after|before) ({source('movable_event')}(?: [\w-]+){{0,2}})")
 _DEPENDS = re.compile(
@@ -164,7 +164,7 @@ def _before_for_after(case: Case) -> Iterator[Candidate]:
             before = part.text[: match.start()]
             if not pattern("onset").search(before[-50:]) or re.search(r"\b(?:and|or) $", before):
                 continue
-            if len(re.findall(r"\b(?:after|before)\b", part.text)) > 1:
+            if len(re.findall(r"\b(?:after|before|previously)\b", part.text)) > 1:
                 continue
             if anchors := content_words(match[2]):
                 new = "before" if match[1] == "after" else "after"
