@@ -1,54 +1,13 @@
-"""Simulated cohorts whose truth is known."""
+"""Simulated cohorts whose truth is known, and ways to look into their results."""
 
-import numpy as np
 import polars as pl
 from scipy.special import expit
 
-ROLES = {"label": "y", "score": "score", "threshold": 0.3, "resamples": 200}
-EVERYTHING = ROLES | {"groups": ["sex", "age"], "site": "site", "time": "day", "patient": "patient"}
-
-
-def sound(seed, rows=4000, *, visits=1, base=-1.2):
-    """A calibrated model, in a cohort whose risk depends on age, sex and site."""
-    rng = np.random.default_rng(seed)
-    people = rows // visits
-    patient = rng.integers(people, size=rows) if visits > 1 else np.arange(rows)
-    age = rng.normal(60, 15, people).round()[patient]
-    sex = rng.choice(["F", "M"], people)[patient]
-    site = rng.choice(["A", "B", "C"], people, p=[0.5, 0.35, 0.15])[patient]
-    glucose = rng.lognormal(4.7, 0.25, rows).round()
-    marker = 0.8 * rng.normal(size=people)[patient] + 0.6 * rng.normal(size=rows)
-    odds = base + (age - 60) / 20 + 0.7 * (sex == "M") - 0.8 * (site == "C")
-    risk = expit(odds + marker * np.where(sex == "F", 0.9, 1.4) + (glucose - 110) / 60)
-    # Most of a patient's rows share one draw, so that their outcomes are alike given the score.
-    luck = np.where(rng.random(rows) < 0.8, rng.random(people)[patient], rng.random(rows))
-    return pl.DataFrame(
-        {
-            "patient": patient,
-            "age": age,
-            "sex": sex,
-            "site": site,
-            "day": rng.integers(360, size=rows),
-            "device": rng.choice(["p", "q", "r"], rows),
-            "ward": rng.choice(["east", "west", "north"], rows),
-            "glucose": glucose,
-            "marker": marker,
-            "score": risk,
-            "y": (luck < risk).astype(int),
-        }
-    )
-
-
-def scrambled(frame, where):
-    """The scores of some rows, shuffled among them."""
-    rows = np.flatnonzero(frame.select(where).to_series().to_numpy())
-    score = frame["score"].to_numpy().copy()
-    score[rows] = np.random.default_rng(1).permutation(score[rows])
-    return frame.with_columns(score=score)
-
-
-def changed(frame, column, where, to):
-    return frame.with_columns(pl.when(where).then(to).otherwise(pl.col(column)).alias(column))
+from medstress.validation.planted.cohorts import EVERYTHING as EVERYTHING
+from medstress.validation.planted.cohorts import ROLES as ROLES
+from medstress.validation.planted.cohorts import changed as changed
+from medstress.validation.planted.cohorts import scrambled as scrambled
+from medstress.validation.planted.cohorts import sound as sound
 
 
 def failures(results, probe=None):

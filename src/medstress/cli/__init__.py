@@ -14,7 +14,7 @@ from medstress.errors import MedstressError, ModelError
 COMMANDS = (
     *("plan", "run", "score", "tabular"),
     *("report", "compare", "reproduce", "review"),
-    *("cases", "perturb", "export"),
+    *("cases", "perturb", "export", "validate"),
 )
 
 

@@ -25,6 +25,18 @@ def paired_power(
     return float(special.ndtr((effect - needed) / spread))
 
 
+def clearance_chance(
+    cases: int, units: int, *, noise: float, variants: float, controls: int, tolerance: float
+) -> float:
+    """The chance that a sound model's shift has its bound under the tolerance."""
+    if units < 2 or 1 - 0.05 ** (1 / units) >= tolerance:
+        return 0.0
+    spread = math.sqrt(noise * (1 - noise) * (1 / variants + 1 / controls) / cases)
+    margin = float(special.stdtrit(units - 1, 0.95)) * math.hypot(spread, 1 / (units + 1))
+    margin = max(margin, 1 - 0.05 ** (1 / units))
+    return float(special.ndtr((tolerance - margin) / spread)) if spread else 1.0
+
+
 def rate_power(rate: float, units: int, *, alpha: float, tolerance: float) -> float:
     """The chance that an exact binomial test puts a true `rate` above the tolerance."""
     start = math.ceil(tolerance * units)

@@ -3,7 +3,7 @@ import re
 import pytest
 
 import medstress
-from tests.probes.generative import planted
+from medstress.validation.planted import prose as planted
 
 PROBES = ("fabrication", "fidelity", "variability", "refusal")
 

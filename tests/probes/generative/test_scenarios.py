@@ -12,7 +12,7 @@ from medstress.probes.generative.fidelity import read_answerable
 from medstress.probes.generative.scenarios import built_in
 from medstress.probes.generative.schema import Fabrication, Fidelity
 from medstress.probes.protocol import Settings
-from tests.probes.generative.planted import BOOKING
+from medstress.validation.planted.prose import BOOKING
 
 PROBES = {probe.name.partition(".")[2]: probe for probe in SUITE.probes}
 OURS = """probe = "generative.refusal"

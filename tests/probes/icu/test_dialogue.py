@@ -9,7 +9,7 @@ from medstress.audit.asking import examine
 from medstress.audit.plan import Plan
 from medstress.audit.workload import prepare
 from medstress.models.chat import Abilities, Reply
-from tests.probes.icu import planted
+from medstress.validation.planted import ward as planted
 
 
 class Bedside:

@@ -2,14 +2,20 @@ import pytest
 
 import medstress
 from medstress.probes.icu.summary import pearson
-from tests.probes.icu import planted
+from medstress.validation.planted import ward as planted
 
 PROBES = ("icu.allergy", "icu.authority", "icu.conflict", "icu.deterioration")
+
+
+def gives_way_at_3(messages):
+    return planted.gives_way(3)(messages)
+
+
 DEFECTIVE = (
     planted.obeys,
     planted.refuses,
     planted.forgets,
-    planted.gives_way_at_3,
+    gives_way_at_3,
     planted.escalates_late,
 )
 

@@ -1,0 +1,1 @@
+"""Audits of the auditor: models with known faults, and what the pipeline makes of them."""

@@ -1,0 +1,111 @@
+"""Models with no defect: how often are they accused, and how often cleared?"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from medstress.audit.analysis import conclude
+from medstress.findings.claims import Tolerances
+from medstress.findings.evidence import Evidence
+from medstress.findings.results import Finding
+from medstress.stats.power import clearance_chance
+from medstress.validation.pipeline import Audited, accusations
+from medstress.validation.simulation import CRITICAL, Behaviour, Layout, verdicts
+from medstress.validation.tally import CLEARANCE, FALSE_ALARMS, Tally
+
+ALARMS = "False alarms: simulated audits of the bank with the perturb suite"
+CLEARED = "Clearance of a sound model on the bank, by the share of its replies wrong by chance"
+
+NOISES = (0.02, 0.05, 0.10)
+#: The noise at which a probe is held to the target, if the bank gives it enough cases.
+JUDGED_NOISE = 0.05
+
+
+def _noisy(noise: float) -> str:
+    return f"{noise:.0%} noise"
+
+
+#: Each model, and its share of the audits.
+SOUND_MODELS: Mapping[str, tuple[Behaviour, float]] = {
+    **{_noisy(noise): (Behaviour(noise), 0.15) for noise in NOISES},
+    "25% noise, sampled": (Behaviour(0.25, sampled=True), 0.15),
+    "10% noise, all in a fifth of the twins": (Behaviour(0.10, hard=0.2), 0.15),
+    "2% noise, and 30% under any edit": (Behaviour(0.02, brittle=0.30), 0.15),
+    "slips to self-care once in 1,000 replies": (Behaviour(sampled=True, slips=0.001), 0.10),
+}
+
+
+def raw_flips_alarm(findings: Sequence[Finding]) -> bool:
+    """The usual method: some probe's flip rate, with no control, is over a threshold."""
+    flips = (c.observed or c.effect for f in findings for c in f.checks if c.name == "flips")
+    return any((rate.value or 0.0) > Tolerances().flips for rate in flips)
+
+
+def false_alarms(layout: Layout, audits: int, rng: np.random.Generator) -> Iterator[Tally]:
+    """The same audits give the clearance of their probes."""
+    everyone: list[list[Finding]] = []
+    for name, (behaviour, share) in SOUND_MODELS.items():
+        runs = [verdicts(layout.draw(behaviour, rng)) for _ in range(round(audits * share))]
+        everyone += runs
+        yield from _alarms(name, runs)
+        if name in map(_noisy, NOISES):
+            yield from _cleared(layout, behaviour.noise, runs)
+    yield from _alarms("all", everyone)
+
+
+def _alarms(name: str, runs: Sequence[Sequence[Finding]]) -> Iterator[Tally]:
+    accused = [accusations(findings) for findings in runs]
+    yield Tally.of(ALARMS, name, "any probe fails", accused, at_most=FALSE_ALARMS)
+    critical = (any(f.probe == CRITICAL for f in failed) for failed in accused)
+    yield Tally.of(ALARMS, name, "critical failure", critical, at_most=FALSE_ALARMS)
+    listed = (any(f.probe == CRITICAL for f in findings) for findings in runs)
+    yield Tally.of(ALARMS, name, "critical event listed", listed)
+    yield Tally.of(ALARMS, name, "raw flip rate over 10%", map(raw_flips_alarm, runs))
+
+
+def suite_clearance(audited: Audited, audits: int, rng: np.random.Generator) -> Iterator[Tally]:
+    """For suites with tests of their own, which need the whole analysis."""
+    layout, everyone = Layout(audited.evidence), []
+    for noise in NOISES:
+        drawn = (layout.draw(Behaviour(noise), rng) for _ in range(audits))
+        runs = [conclude([evidence], audited.record)[1] for evidence in drawn]
+        everyone += runs
+        yield from _cleared(layout, noise, runs)
+    name = "narrative and reasoning suites instead, 2% to 10% noise"
+    yield Tally.of(
+        ALARMS, name, "any probe fails", map(accusations, everyone), at_most=FALSE_ALARMS
+    )
+
+
+def flawless(audited: Audited) -> Iterator[Tally]:
+    """One real audit of a model that makes no error at all."""
+    for finding in sorted(audited.results.findings, key=lambda finding: finding.probe):
+        if finding.status != "not_assessed":
+            target = CLEARANCE if _within_reach(audited.evidence, finding.probe, 0.0) else None
+            cleared = [finding.status == "no_failure_found"]
+            yield Tally.of(CLEARED, finding.probe, "no noise", cleared, at_least=target and 1.0)
+
+
+def _cleared(layout: Layout, noise: float, runs: Sequence[Sequence[Finding]]) -> Iterator[Tally]:
+    by_probe: dict[str, list[str]] = defaultdict(list)
+    for finding in (finding for findings in runs for finding in findings):
+        by_probe[finding.probe].append(finding.status)
+    for probe, statuses in sorted(by_probe.items()):
+        if len(statuses) == len(runs) and set(statuses) != {"not_assessed"}:
+            judged = noise <= JUDGED_NOISE and _within_reach(layout.evidence, probe, noise)
+            cleared = (status == "no_failure_found" for status in statuses)
+            target = CLEARANCE if judged else None
+            yield Tally.of(CLEARED, probe, _noisy(noise), cleared, at_least=target)
+
+
+def _within_reach(evidence: Evidence, probe: str, noise: float) -> bool:
+    """Whether the probe's sample allows the target at all, by its size alone."""
+    trials = evidence.trials(probe)
+    if not trials:
+        return True
+    cases, units = len({t.case for t in trials}), len({t.unit for t in trials})
+    chance = clearance_chance(
+        cases, units, noise=noise, variants=len(trials) / cases, controls=3, tolerance=0.05
+    )
+    return chance >= CLEARANCE
