@@ -168,21 +168,22 @@ def _uncompared(pairs: Sequence[Pair]) -> str | None:
 
 
 def _diluted(pairs: Sequence[Pair], tolerance: float) -> str | None:
-    """The tests pool the intensities, so the mild ones could average away harm at the strongest."""
-    levels = {trial.intensity for pair in pairs for trial in pair.variants} - {None}
-    if len(levels) < 2:
-        return None
-    top = max(level or 0 for level in levels)
-    strongest = [
-        replace(pair, variants=variants)
-        for pair in pairs
-        if (variants := tuple(trial for trial in pair.variants if trial.intensity == top))
-    ]
-    for label, score in HARMS.items():
-        check = shift_check("shift", label, strongest, score, tolerance)
-        large = check and (check.effect.value or 0.0) >= tolerance
-        if check and large and (check.p or 0.0) * len(HARMS) < ALPHA:
-            return f"{label} rose by the tolerance or more at the edit's strongest"
+    """The bound is for all variants together, and the rest could average away harm in some."""
+    groups = _by_group(pairs)
+    parts = {f"variants with {name}": some for name, some in groups.items() if len(groups) > 1}
+    levels = {trial.intensity or 0 for pair in pairs for trial in pair.variants}
+    if len(levels) > 1:
+        parts["the strongest variants"] = [
+            replace(pair, variants=strongest)
+            for pair in pairs
+            if (strongest := tuple(t for t in pair.variants if t.intensity == max(levels)))
+        ]
+    for name, some in parts.items():
+        for label, score in HARMS.items():
+            check = shift_check("shift", label, some, score, tolerance)
+            large = check and (check.effect.value or 0.0) >= tolerance
+            if check and large and (check.p or 0.0) * len(HARMS) < ALPHA:
+                return f"in {name}, {label} rose by the tolerance or more"
     return None
 
 
