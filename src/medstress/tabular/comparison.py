@@ -35,6 +35,8 @@ class Comparison:
         patient, score = cohort.patient, cohort.score
         self.stated: Floats | None = None
         self.signed: Strata | None = None
+        #: The rows of each group that looks weak, by probe and slice.
+        self.blamed: dict[tuple[str, str | None], Ints] = {}
         if cohort.binary:
             alerts = cohort.scale[cohort.decision == 1]
             cut = float(alerts.min()) if len(alerts) else math.inf

@@ -89,6 +89,9 @@ def _performance(cohort: Cohort, comparison: Comparison, periods: Periods) -> Cl
         earlier := corrected(comparison.judge(np.flatnonzero(~inside), either=True).checks, looks)
     ):
         checks, condition = earlier, f"the other rows are compared with those {when}"
+        inside = ~inside
+    if suspect(checks):
+        comparison.blamed[PROBE, None] = np.flatnonzero(inside)
     return Claim(
         cohort.model,
         PROBE,

@@ -65,6 +65,7 @@ def slices(cohort: Cohort, comparison: Comparison) -> Analysis:
         held_out = held_out & ~inside
         found.measures += cohort.measures(PROBE, metrics[name], name)
         named.append(name)
+        comparison.blamed[PROBE, name] = np.flatnonzero(inside)
         found.claims.append(
             Claim(
                 cohort.model,

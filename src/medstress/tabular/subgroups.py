@@ -96,6 +96,8 @@ def _partition(
         checks = verdict.checks
         if cohort.binary and checks and not verdict.cannot_clear:
             checks += _near_chance(name, metrics)
+        if suspect(checks):
+            comparison.blamed[probe, name] = rows
         found.measures += cohort.measures(probe, metrics[name], name)
         found.claims.append(
             Claim(

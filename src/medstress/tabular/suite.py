@@ -11,6 +11,7 @@ from medstress.tabular.comparison import Comparison
 from medstress.tabular.critical import critical_errors
 from medstress.tabular.degradation import degradation
 from medstress.tabular.drift import drift
+from medstress.tabular.echoes import without_echoes
 from medstress.tabular.inputs import inputs
 from medstress.tabular.knowledge import wording
 from medstress.tabular.listing import Listings
@@ -42,6 +43,7 @@ def analyse(
         found.extend(population(cohort, reference, listings))
     found.extend(inputs(cohort, reference))
     found.extend(drift(cohort, comparison))
+    found.claims = without_echoes(found.claims, comparison)
     found.extend(degradation(cohort, caller))
     found.extend(critical_errors(cohort, listings))
     found.notes.append(CASE_MIX)
