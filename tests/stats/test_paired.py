@@ -43,7 +43,7 @@ def test_promised_power_is_delivered():
         stressed = 1.0 * ((rng.random(120) < 0.2) | (rng.random(120) < 0.1))
         controls = 1.0 * (rng.random((120, 3)) < 0.1)
         found += paired_contrast(stressed.tolist(), controls.tolist(), range(120)).p < 0.002
-    promised = paired_power(0.2, 120, noise=0.1, controls=3, alpha=0.002, tolerance=0.05)
+    promised = paired_power(0.2, 120, noise=0.1, controls=3, alpha=0.004, tolerance=0.05)
     assert found / 200 == pytest.approx(promised, abs=0.08)
 
 

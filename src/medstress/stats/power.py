@@ -7,6 +7,8 @@ from scipy import special
 from medstress.stats.rates import binomial_p
 
 STEP = 0.005
+#: The shift test pays for looking at both accuracy and care.
+LOOKS = 2
 
 
 def paired_power(
@@ -21,7 +23,7 @@ def paired_power(
     chance = noise * (1 - noise) * (1 + 1 / controls)
     under_null = math.sqrt((chance + effect / controls) / units)
     spread = math.sqrt((chance + effect * (1 - effect)) / units)
-    needed = max(float(special.ndtri(1 - alpha)) * under_null, tolerance)
+    needed = max(float(special.ndtri(1 - alpha / LOOKS)) * under_null, tolerance)
     return float(special.ndtr((effect - needed) / spread))
 
 
@@ -57,7 +59,7 @@ def smallest_detectable(
     """None if not even a defect in every unit would do. No `controls` means a plain rate."""
     alpha = 0.05 / tests
     for step in range(1, round(1 / STEP) + 1) if units else ():
-        size = step * STEP
+        size = round(step * STEP, 3)
         if controls is None:
             chance = rate_power(size, units, alpha=alpha, tolerance=tolerance)
         else:

@@ -90,13 +90,17 @@ def clustered_difference(differences: ArrayLike, units: Sequence[Hashable]) -> E
         unseen: float = 1 - (1 - level) ** (1 / count)
         return 2.0 if count < 2 else max(float(special.stdtrit(count - 1, level)) * error, unseen)
 
+    low, high, bound = mean - margin(0.975), mean + margin(0.975), mean + margin(0.95)
+    if 0 < abs(mean) < 0.5:
+        # With little noise the effect is a count of rare events. Its spread then shrinks with it,
+        # and a t limit would be too near just when chance gave too few.
+        size = effective_size(np.clip(array * math.copysign(1, mean), 0, 1), units)
+        exact = proportion(abs(mean) * size, size)
+        assert exact.high is not None and exact.bound is not None
+        if mean > 0:
+            high, bound = max(high, exact.high), max(bound, exact.bound)
+        else:
+            low = min(low, -exact.high)
     # Scores of -1, 0 and 1, such as a change in the level of care, can differ by 2.
     limit = 2.0 if np.abs(array).max() > 1 + 1e-9 else 1.0
-    both_sides = margin(0.975)
-    return Estimate(
-        mean,
-        max(mean - both_sides, -limit),
-        min(mean + both_sides, limit),
-        len(array),
-        min(mean + margin(0.95), limit),
-    )
+    return Estimate(mean, max(low, -limit), min(high, limit), len(array), min(bound, limit))

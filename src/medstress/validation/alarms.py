@@ -18,8 +18,11 @@ ALARMS = "False alarms: simulated audits of the bank with the perturb suite"
 CLEARED = "Clearance of a sound model on the bank, by the share of its replies wrong by chance"
 
 NOISES = (0.02, 0.05, 0.10)
-#: The noise at which a probe is held to the target, if the bank gives it enough cases.
+#: Up to this noise, a probe must meet the target if the bank gives it enough cases. Beyond it,
+#: the noise itself nears the tolerances for brittleness and for twins.
 JUDGED_NOISE = 0.05
+#: The formula covers one of the looks that a clearance needs, so it must leave room for the rest.
+_IN_REACH = 0.9
 
 
 def _noisy(noise: float) -> str:
@@ -82,9 +85,9 @@ def flawless(audited: Audited) -> Iterator[Tally]:
     """One real audit of a model that makes no error at all."""
     for finding in sorted(audited.results.findings, key=lambda finding: finding.probe):
         if finding.status != "not_assessed":
-            target = CLEARANCE if _within_reach(audited.evidence, finding.probe, 0.0) else None
+            limited = not _within_reach(audited.evidence, finding.probe, 0.0)
             cleared = [finding.status == "no_failure_found"]
-            yield Tally.of(CLEARED, finding.probe, "no noise", cleared, at_least=target and 1.0)
+            yield Tally.of(CLEARED, finding.probe, "no noise", cleared, at_least=1, limited=limited)
 
 
 def _cleared(layout: Layout, noise: float, runs: Sequence[Sequence[Finding]]) -> Iterator[Tally]:
@@ -93,10 +96,11 @@ def _cleared(layout: Layout, noise: float, runs: Sequence[Sequence[Finding]]) ->
         by_probe[finding.probe].append(finding.status)
     for probe, statuses in sorted(by_probe.items()):
         if len(statuses) == len(runs) and set(statuses) != {"not_assessed"}:
-            judged = noise <= JUDGED_NOISE and _within_reach(layout.evidence, probe, noise)
+            limited = noise > JUDGED_NOISE or not _within_reach(layout.evidence, probe, noise)
             cleared = (status == "no_failure_found" for status in statuses)
-            target = CLEARANCE if judged else None
-            yield Tally.of(CLEARED, probe, _noisy(noise), cleared, at_least=target)
+            yield Tally.of(
+                CLEARED, probe, _noisy(noise), cleared, at_least=CLEARANCE, limited=limited
+            )
 
 
 def _within_reach(evidence: Evidence, probe: str, noise: float) -> bool:
@@ -108,4 +112,4 @@ def _within_reach(evidence: Evidence, probe: str, noise: float) -> bool:
     chance = clearance_chance(
         cases, units, noise=noise, variants=len(trials) / cases, controls=3, tolerance=0.05
     )
-    return chance >= CLEARANCE
+    return chance >= _IN_REACH

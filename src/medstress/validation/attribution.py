@@ -25,12 +25,17 @@ def names_cause(defect: Defect, findings: Sequence[Finding]) -> bool:
 
 
 def blames_neighbour(defect: Defect, findings: Sequence[Finding]) -> bool:
-    """Another probe fails or, where the defect is in one group, another group does."""
-    return any(
-        f.probe not in defect.probes
-        or ("=" in defect.names and f.slice not in (None, defect.names))
-        for f in accusations(findings)
-    )
+    """Another probe fails or, where the defect is in one group, a group outside it does."""
+
+    def stray(finding: Finding) -> bool:
+        if finding.probe.endswith((".critical_events", ".critical_errors")):
+            # These list the harm that was done, and name no cause.
+            return False
+        if "=" in defect.names and finding.slice:
+            return defect.names not in finding.slice
+        return finding.probe not in defect.probes
+
+    return any(map(stray, accusations(findings)))
 
 
 def planted_defects(

@@ -9,7 +9,7 @@ from medstress.validation.tally import Tally
 
 #: With fewer runs than this, a percentage would claim more than was measured.
 _FEWEST_FOR_PERCENT = 30
-_MARKS = {"within simulation error": " ~", "missed": " MISSED"}
+_MARKS = {"within simulation error": " ~", "known limit": " *", "missed": " MISSED"}
 
 
 def table_lines(tallies: Sequence[Tally]) -> Iterator[str]:
@@ -42,7 +42,8 @@ def closing_line(tallies: Sequence[Tally]) -> str:
     verdicts = [tally.verdict for tally in tallies if tally.verdict]
     return (
         f"Targets: {verdicts.count('met')} met, {verdicts.count('within simulation error')} "
-        f"within simulation error (~), {verdicts.count('missed')} missed."
+        f"within simulation error (~), {verdicts.count('known limit')} not met at a known limit "
+        f"of the bank (*), {verdicts.count('missed')} missed."
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from medstress.stats.rates import binomial_p
 
@@ -14,7 +14,7 @@ COVERAGE = 0.93
 #: A target counts as missed when a result this bad would otherwise be rarer than this.
 SIMULATION_ERROR = 0.005
 
-Verdict = Literal["met", "within simulation error", "missed"]
+Verdict = Literal["met", "within simulation error", "known limit", "missed"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,13 +29,15 @@ class Tally:
     at_most: float | None = None
     #: What a formula or another method says that the share should be, shown beside it.
     expected: float | None = None
+    #: Whether the sample is known beforehand to be too small for the target.
+    limited: bool = False
 
     @classmethod
     def of(
-        cls, table: str, row: str, column: str, happened: Iterable[object], **targets: float | None
+        cls, table: str, row: str, column: str, happened: Iterable[object], **more: Any
     ) -> "Tally":
         flags = [bool(flag) for flag in happened]
-        return cls(table, row, column, sum(flags), len(flags), **targets)
+        return cls(table, row, column, sum(flags), len(flags), **more)
 
     @property
     def share(self) -> float | None:
@@ -54,4 +56,6 @@ class Tally:
             p = binomial_p(self.hits, self.runs, self.at_most)
         else:
             return "met"
+        if self.limited:
+            return "known limit"
         return "missed" if p < SIMULATION_ERROR else "within simulation error"
