@@ -4,6 +4,8 @@ import sys
 import time
 from dataclasses import dataclass, field
 
+from medstress.findings.phrasing import counted
+
 #: Seconds between updates: of one line on a terminal, and of whole lines in a log.
 TERMINAL_EVERY = 0.25
 LOG_EVERY = 20.0
@@ -65,7 +67,7 @@ class Progress:
         if not terminal and now - self._shown < LOG_EVERY:
             return
         self._shown = now
-        line = f"{self.done:,} of {self.total:,} cases, {self.made:,} calls"
+        line = f"{self.done:,} of {self.total:,} cases, {counted(self.made, 'call')}"
         line += f" ({self.failed:,} failed)" if self.failed else ""
         if fresh := self.done - self._replayed:
             left = (now - self._began) / fresh * (self.total - self.done)
