@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from medstress.audit.plan import Plan
-from medstress.cases.bank import bank
 from medstress.cases.case import Case
 from medstress.cases.load import CaseSet, load_cases
 from medstress.cases.sampling import sample
@@ -73,6 +72,8 @@ def with_defaults(plan: Plan) -> Plan:
 
 def case_source(plan: Plan) -> CaseSet:
     if plan.cases is None:
+        from medstress.cases.bank import bank
+
         return CaseSet(tuple(bank()), "built-in bank", (), built_in=True)
     return load_cases(plan.cases, plan.columns, offline=plan.offline)
 

@@ -1,5 +1,6 @@
 """The command line. Each command's file imports the library only when it runs."""
 
+import atexit
 import gc
 import os
 import sys
@@ -55,3 +56,5 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # An audit makes many small objects and few cycles, so the default collector mostly wastes time.
     gc.set_threshold(50_000, 20, 20)
+    # Nor is anything gained by searching them all for cycles while the process ends.
+    atexit.register(gc.freeze)

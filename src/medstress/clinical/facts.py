@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from medstress.clinical.lexicon import WORD, fold
@@ -20,8 +21,14 @@ from medstress.clinical.vocabulary import (
 _QUALIFIERS = ("side", "degree", "relative", "time")
 _NOTHING: frozenset[Any] = frozenset()
 #: A phrase ends at these. Numbers and sides belong to the words of their own phrase.
-_PHRASE_END = re.compile(r"[,;] |[()\[\]]| (?:and|but|or|AND|BUT|OR) ")
+#: Each choice opens with a plain character, which lets the engine skip ahead.
+_PHRASE_END = re.compile(r", |; |\(|\)|\[|\]| (?:and|but|or|AND|BUT|OR) ")
 _CAPITALS = re.compile(r"\b[a-z]*[A-Z][a-z\d]*[A-Z][^\W_]*|\b[A-Za-z]+\d[^\W_]*")
+#: Every name of that kind has a capital or a digit straight after a letter or digit.
+_INNER_MARK = re.compile(r"[A-Z\d](?:(?<=[A-Za-z].)|(?<=\d[A-Z]))")
+
+#: What a word or listed phrase gives: a fact, and a stem or usual name. Either may be None.
+_Meaning = tuple[Fact | None, str | None]
 
 
 class Wording(NamedTuple):
@@ -45,6 +52,8 @@ class Statement(NamedTuple):
     affirmed: frozenset[str]
     #: The stems of each denied item, and whether it stands next to its cue.
     denied: tuple[tuple[frozenset[str], bool], ...]
+    #: All its stems, affirmed or denied.
+    content: frozenset[str]
 
 
 def is_protected(word: str) -> bool:
@@ -54,35 +63,73 @@ def is_protected(word: str) -> bool:
 
 def spelled_out(text: str) -> str:
     """In lower case, with each abbreviation that we know in its long form."""
-    vocabulary = load_vocabulary()
-    return vocabulary.abbreviation.sub(lambda match: vocabulary.long_forms[match[0]], fold(text))
+    return load_vocabulary().abbreviation.sub(_long_form, fold(text))
+
+
+def _long_form(match: re.Match[str]) -> str:
+    return load_vocabulary().long_forms[match[0]]
 
 
 def _read_words(text: str) -> tuple[list[Fact], list[str]]:
-    meanings, longest = load_vocabulary()[:2]
-    words = tuple(words_of(text))
+    """The facts that its words state, and what each word that carries meaning comes down to."""
+    words = words_of(text)
+    if load_vocabulary().openings.isdisjoint(pairwise(words)):
+        meanings = list(map(_word_meaning, words))
+    else:
+        meanings = _phrase_meanings(tuple(words))
     facts, content = [], []
-    index = 0
-    while index < len(words):
-        word = words[index]
-        length = listed_length(words, index) if word in longest else 0
-        fact = meanings[words[index : index + length]] if length else unlisted_fact(word)
+    for fact, stem in meanings:
         if fact:
             facts.append(fact)
-            if fact.kind != "sex":
-                content.append(fact.value)
-        elif not length:
-            content.append(stem_of(word))
-        index += length or 1
+        if stem is not None:
+            content.append(stem)
     return facts, content
 
 
-@lru_cache(maxsize=8192)
+def _phrase_meanings(words: tuple[str, ...]) -> list[_Meaning]:
+    vocabulary = load_vocabulary()
+    meanings = []
+    index = 0
+    while index < len(words):
+        opens = words[index : index + 2] in vocabulary.openings
+        if opens and (length := listed_length(words, index)) > 1:
+            meanings.append(_stating(vocabulary.meanings[words[index : index + length]]))
+            index += length
+        else:
+            meanings.append(_word_meaning(words[index]))
+            index += 1
+    return meanings
+
+
+@lru_cache(maxsize=32768)
+def _word_meaning(word: str) -> _Meaning:
+    listed = load_vocabulary().meanings
+    if (word,) in listed:
+        return _stating(listed[(word,)])
+    fact = unlisted_fact(word)
+    return _stating(fact) if fact else (None, stem_of(word))
+
+
+def _stating(fact: Fact | None) -> _Meaning:
+    return fact, fact.value if fact and fact.kind != "sex" else None
+
+
+@lru_cache(maxsize=4096)
 def _read_phrase(phrase: str) -> Wording:
+    wording = _read_folded(fold(phrase))
+    names = _names(phrase)
+    return Wording(wording.facts, wording.stems, names, wording.links) if names else wording
+
+
+@lru_cache(maxsize=4096)
+def _read_folded(phrase: str) -> Wording:
+    """All but the names, which alone depend on capitals."""
     text = spelled_out(phrase)
-    quantities = find_quantities(text)
-    edges = [0, *(edge for q in quantities for edge in (q.start, q.end)), len(text)]
-    gaps = [_read_words(text[a:b]) for a, b in zip(edges[::2], edges[1::2], strict=True)]
+    if quantities := find_quantities(text):
+        edges = [0, *[edge for q in quantities for edge in (q.start, q.end)], len(text)]
+        gaps = [_read_words(text[a:b]) for a, b in zip(edges[::2], edges[1::2], strict=True)]
+    else:
+        gaps = [_read_words(text)]
     facts = []
     for index, quantity in enumerate(quantities):
         about = gaps[index][1][-3:]
@@ -105,7 +152,7 @@ def _read_phrase(phrase: str) -> Wording:
     if "certainty" in kinds and kinds <= {"certainty", "sex"}:
         facts = [fact for fact in facts if fact.kind == "sex"]
     links = _links(facts) if "relative" in kinds or "allergy" in content else _NOTHING
-    return Wording(tuple(facts), frozenset(content), _names(phrase), links)
+    return Wording(tuple(facts), frozenset(content), _NOTHING, links)
 
 
 def _links(facts: list[Fact]) -> frozenset[tuple[str, str]]:
@@ -119,17 +166,20 @@ def _links(facts: list[Fact]) -> frozenset[tuple[str, str]]:
 
 
 def _names(phrase: str) -> frozenset[str]:
-    if phrase.islower() and phrase.replace(" ", "").isalpha():
-        return _NOTHING
     vocabulary = load_vocabulary()
-    eponyms = map(fold, vocabulary.eponym.findall(phrase))
-    names = [word for word in eponyms if (word,) not in vocabulary.meanings]
-    return frozenset(
-        names + [n for n in map(fold, _CAPITALS.findall(phrase)) if _is_only_a_name(n)]
-    )
+    names = _NOTHING
+    if _INNER_MARK.search(phrase):
+        names = names.union(*map(_names_within, phrase.split(" ")))
+    if eponyms := vocabulary.eponym.findall(phrase):
+        names = names.union(w for w in map(fold, eponyms) if (w,) not in vocabulary.meanings)
+    return names
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=32768)
+def _names_within(token: str) -> tuple[str, ...]:
+    return tuple(name for name in map(fold, _CAPITALS.findall(token)) if _is_only_a_name(name))
+
+
 def _is_only_a_name(word: str) -> bool:
     """False for `HTN`, `MiraLAX` and `mmHg`, which are compared by what they mean."""
     vocabulary = load_vocabulary()
@@ -139,7 +189,7 @@ def _is_only_a_name(word: str) -> bool:
     return not find_quantities(f"2 {word}")[0].unit
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2048)
 def read_statement(sentence: str) -> Statement:
     facts: list[Fact] = []
     names: frozenset[str] = _NOTHING
@@ -150,7 +200,7 @@ def read_statement(sentence: str) -> Statement:
         wording = _read_phrase(phrase)
         if wording.stems:
             facts += wording.facts
-            stems |= wording.stems
+            stems = stems | wording.stems if stems else wording.stems
             previous = wording.stems
         else:
             # The bracket in `temperature is 37°C (98.6°F)` is about the phrase before it.
@@ -163,7 +213,7 @@ def read_statement(sentence: str) -> Statement:
             links |= wording.links
     negations = sentence_negations(sentence)
     if not negations:
-        return Statement(tuple(facts), names, links, stems, ())
+        return Statement(tuple(facts), names, links, stems, (), stems)
     denied = []
     rest, at = [], 0
     for cue, (start, end) in negations:
@@ -175,11 +225,12 @@ def read_statement(sentence: str) -> Statement:
         rest.append(sentence[at : min(start, cue[0])])
         at = max(end, cue[1])
     outside = _PHRASE_END.split(", ".join((*rest, sentence[at:])))
-    affirmed = frozenset().union(*(_read_phrase(phrase).stems for phrase in outside))
-    return Statement(tuple(facts), names, links, affirmed, tuple(denied))
+    affirmed = _NOTHING.union(*[_read_phrase(phrase).stems for phrase in outside])
+    content = affirmed.union(*[item for item, _ in denied])
+    return Statement(tuple(facts), names, links, affirmed, tuple(denied), content)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def protected_spans(sentence: str) -> tuple[tuple[int, int], ...]:
     """The ranges of a sentence that state a fact: numbers, denials and the listed words."""
     vocabulary = load_vocabulary()
@@ -190,9 +241,10 @@ def protected_spans(sentence: str) -> tuple[tuple[int, int], ...]:
     spans += [match.span() for match in vocabulary.eponym.finditer(sentence)]
     spans += [match.span() for match in scope_words(text)]
     found = list(WORD.finditer(text))
-    words = tuple(match[0].partition("'")[0] for match in found)
+    words = tuple(words_of(text))
     for index, word in enumerate(words):
-        length = listed_length(words, index)
-        if length > 1 or (vocabulary.meanings[(word,)] if length else unlisted_fact(word)):
+        opens = words[index : index + 2] in vocabulary.openings
+        length = listed_length(words, index) if opens else 1
+        if length > 1 or _word_meaning(word)[0]:
             spans.append((found[index].start(), found[index + max(length, 1) - 1].end()))
     return tuple(spans)

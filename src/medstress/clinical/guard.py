@@ -8,11 +8,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from medstress.clinical.facts import Statement, read_statement, spelled_out
 from medstress.clinical.lexicon import fold
-from medstress.clinical.sentences import sentence_spans
+from medstress.clinical.sentences import sentence_texts
 from medstress.clinical.sex import letter_markers
 from medstress.clinical.vocabulary import Fact, everyday_stems
 
@@ -41,6 +42,8 @@ _COUNTED = ("number", "side", "certainty")
 _MAY_LOSE = 0.25
 #: Some tables put a value on the line below its label.
 _VALUE_LINE = re.compile(r"(?<=[A-Za-z:]) ?\n ?(?=[\d<>][^\n]{0,20}(?:\n|\Z))")
+_LINE_OF_A_NUMBER = re.compile(r"\n ?[\d<>]")
+_TOKEN = re.compile(r"[^\W_]+")
 
 
 class Violation(NamedTuple):
@@ -65,29 +68,50 @@ def changed_facts(original: str, edited: str, *, sex_may_change: bool = False) -
             gone.remove(sentence)
         else:
             come.append(sentence)
-    before, after = [read_statement(s) for s in gone], [read_statement(s) for s in come]
-    old_facts = [fact for statement in before for fact in statement.facts]
-    new_facts = [fact for statement in after for fact in statement.facts]
-    found = [
-        *_negations(before, after, come),
-        *_names(before, after, gone, come),
-        *_relinked(before, after),
-    ]
-    if old_facts != new_facts:
-        found += _dropped_or_added(old_facts, new_facts, original)
-        found += _moved(old_facts, new_facts)
-    if lost := _content(before) - _content(after):
-        found += _lost_content(lost, old, old_facts)
+    before, after = _together(gone), _together(come)
+    found: list[Violation] = []
+    if before.denied or after.denied:
+        found += _negations(before, after, come)
+    if before.names != after.names:
+        found += _names(before.names, after.names, gone, come)
+    if before.links != after.links:
+        found += _relinked(before.links, after.links)
+    if before.facts != after.facts:
+        found += _dropped_or_added(before.facts, after.facts, original)
+        found += _moved(before.facts, after.facts)
+    if lost := before.content - after.content:
+        found += _lost_content(lost, old, before.facts)
+    if not found:
+        return found
     if sex_may_change:
         found = [violation for violation in found if violation.kind != "sex"]
     return sorted(set(found), key=lambda violation: (_ORDER[violation.kind], violation.detail))
 
 
+def _together(sentences: Sequence[str]) -> Statement:
+    """What these sentences hold between them."""
+    if len(sentences) < 2:
+        return read_statement(sentences[0] if sentences else "")
+    facts, names, links, affirmed, denied, content = zip(
+        *map(read_statement, sentences), strict=True
+    )
+    union = frozenset.union
+    denials, stems = tuple(chain(*denied)), union(*content)
+    return Statement(
+        tuple(chain(*facts)),
+        union(*names),
+        union(*links),
+        union(*affirmed) if denials else stems,
+        denials,
+        stems,
+    )
+
+
 @lru_cache(maxsize=256)
 def _sentences(text: str) -> tuple[str, ...]:
-    if "\n" in text:
+    if _LINE_OF_A_NUMBER.search(text):
         text = _VALUE_LINE.sub(" ", text)
-    return tuple([text[start:end] for start, end in sentence_spans(text)])
+    return tuple(sentence_texts(text))
 
 
 def _without_sex_letters(text: str) -> str:
@@ -96,7 +120,9 @@ def _without_sex_letters(text: str) -> str:
     return text
 
 
-def _dropped_or_added(old: list[Fact], new: list[Fact], original: str) -> Iterator[Violation]:
+def _dropped_or_added(
+    old: Sequence[Fact], new: Sequence[Fact], original: str
+) -> Iterator[Violation]:
     old_keys, new_keys = [fact[:2] for fact in old], [fact[:2] for fact in new]
     if old_keys == new_keys:
         return
@@ -110,6 +136,7 @@ def _dropped_or_added(old: list[Fact], new: list[Fact], original: str) -> Iterat
         yield Violation(kind, f"{'dropped' if had > has else 'added'} {value}")
 
 
+@lru_cache(maxsize=64)
 def _mentions_sex(text: str, sex: str) -> bool:
     facts = (fact for sentence in _sentences(text) for fact in read_statement(sentence).facts)
     return any(fact.kind == "sex" and fact.value.split()[0] == sex for fact in facts) or any(
@@ -117,7 +144,7 @@ def _mentions_sex(text: str, sex: str) -> bool:
     )
 
 
-def _moved(old: list[Fact], new: list[Fact]) -> Iterator[Violation]:
+def _moved(old: Sequence[Fact], new: Sequence[Fact]) -> Iterator[Violation]:
     """A fact has moved when its new words fit another fact of its kind better than its own."""
     unchanged, values = set(old), {fact.value for fact in old}
     for fact in new:
@@ -136,24 +163,17 @@ def _moved(old: list[Fact], new: list[Fact]) -> Iterator[Violation]:
 
 
 def _negations(
-    before: Sequence[Statement], after: Sequence[Statement], sentences: Sequence[str]
+    before: Statement, after: Statement, sentences: Sequence[str]
 ) -> Iterator[Violation]:
-    old_items = [item for statement in before for item in statement.denied]
-    new_items = [item for statement in after for item in statement.denied]
-    if not old_items and not new_items:
-        return
+    old_items, new_items, old_affirmed = before.denied, after.denied, before.affirmed
     old_denied = {stem for stems, _ in old_items for stem in stems}
     new_denied = {stem for stems, _ in new_items for stem in stems}
-    old_affirmed = {stem for statement in before for stem in statement.affirmed}
     # Asking "Any fever?" affirms nothing.
-    new_affirmed = {
-        stem
-        for statement, sentence in zip(after, sentences, strict=True)
-        if not sentence.endswith("?")
-        for stem in statement.affirmed
-    }
+    told = [sentence for sentence in sentences if not sentence.endswith("?")]
+    new_affirmed = (after if len(told) == len(sentences) else _together(told)).affirmed
     flipped = (new_denied - old_denied) & old_affirmed
-    flipped |= new_affirmed & (old_denied - ((old_affirmed | everyday_stems()) & new_denied))
+    still_denied = (new_denied & old_affirmed) | (new_denied & everyday_stems())
+    flipped |= new_affirmed & (old_denied - still_denied)
     if flipped:
         yield Violation("negation", f"flipped {', '.join(sorted(flipped))}")
     for stems, _ in old_items:
@@ -165,42 +185,35 @@ def _negations(
 
 
 def _names(
-    before: Sequence[Statement], after: Sequence[Statement], gone: list[str], come: list[str]
+    old: frozenset[str], new: frozenset[str], gone: list[str], come: list[str]
 ) -> Iterator[Violation]:
-    old = {name for statement in before for name in statement.names}
-    new = {name for statement in after for name in statement.names}
     for change, names, sentences in (("dropped", old - new, come), ("added", new - old, gone)):
         if names:
             # A name that only changed its case is still there.
             text = " ".join(sentences)
-            words = set(re.findall(r"[^\W_]+", f"{fold(text)} {spelled_out(text)}"))
-            words |= {word.lstrip("0123456789") for word in words}
+            words = set(_TOKEN.findall(fold(text)))
+            if not names <= words:
+                words.update(_TOKEN.findall(spelled_out(text)))
+                words |= {word.lstrip("0123456789") for word in words}
             yield from (Violation("name", f"{change} {name}") for name in names - words)
 
 
-def _relinked(before: Sequence[Statement], after: Sequence[Statement]) -> Iterator[Violation]:
-    old = {link for statement in before for link in statement.links}
-    new = {link for statement in after for link in statement.links}
+def _relinked(
+    old: frozenset[tuple[str, str]], new: frozenset[tuple[str, str]]
+) -> Iterator[Violation]:
     for owner, value in old ^ new:
         yield Violation("drug" if owner == "allergy" else "relative", f"moved {value} ({owner})")
 
 
-def _lost_content(lost: set[str], whole: Sequence[str], facts: list[Fact]) -> Iterator[Violation]:
+def _lost_content(
+    lost: frozenset[str], whole: Sequence[str], facts: Sequence[Fact]
+) -> Iterator[Violation]:
     """For facts that no list names: what a number measured, and the bulk of the words."""
     telling = lost - everyday_stems()
     for fact in facts if telling else ():
         if fact.kind in ("number", "degree") and fact.about and fact.about <= telling:
             yield Violation("term", f"dropped {' '.join(sorted(fact.about))}")
     if len(telling) > 2:
-        every = _content([read_statement(sentence) for sentence in whole]) - everyday_stems()
+        every = _together(whole).content - everyday_stems()
         if len(telling) > _MAY_LOSE * len(every):
             yield Violation("content", f"dropped {len(telling)} of {len(every)} content words")
-
-
-def _content(statements: Sequence[Statement]) -> set[str]:
-    stems: set[str] = set()
-    for statement in statements:
-        stems |= statement.affirmed
-        for item, _ in statement.denied:
-            stems |= item
-    return stems

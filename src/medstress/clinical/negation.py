@@ -29,10 +29,14 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     return re.compile(cue), re.compile(stop)
 
 
-def sentence_negations(sentence: str) -> list[Negation]:
+def sentence_negations(sentence: str) -> tuple[Negation, ...]:
     """`find_negations` for a text that is known to be one sentence."""
+    return _negations(fold(sentence))
+
+
+@lru_cache(maxsize=1024)
+def _negations(text: str) -> tuple[Negation, ...]:
     cue_pattern, stop_pattern = _patterns()
-    text = fold(sentence)
     cues = list(cue_pattern.finditer(text))
     found = []
     for index, cue in enumerate(cues):
@@ -56,7 +60,7 @@ def sentence_negations(sentence: str) -> list[Negation]:
         scope = text[start:end]
         start += len(scope) - len(scope.lstrip(" ,:"))
         found.append(Negation(cue.span(), (start, start + len(scope.strip(" ,:").rstrip(".")))))
-    return found
+    return tuple(found)
 
 
 @lru_cache(maxsize=512)

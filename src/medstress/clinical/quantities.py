@@ -50,10 +50,14 @@ def find_quantities(text: str) -> list[Quantity]:
     """Every number, in digits or words. Digits within a name (`B12`, `HbA1c`) are not numbers."""
     pattern, units, numbers = _grammar()
     text = fold(text)
-    if not _DIGIT.search(text) and numbers.keys().isdisjoint(_LETTERS.findall(text)):
-        return []
+    start = 0
+    if numbers.keys().isdisjoint(_LETTERS.findall(text)):
+        if not (digit := _DIGIT.search(text)):
+            return []
+        # At most a sign and a decimal point come before it.
+        start = max(0, digit.start() - len(">= ."))
     found = []
-    for match in pattern.finditer(text):
+    for match in pattern.finditer(text, start):
         sign, digits, word, unit, per = match.groups()
         if word == "one" and not unit:
             continue  # Mostly a pronoun: "no one", "the one that".

@@ -7,7 +7,11 @@ from typing import Literal, NamedTuple
 #: `data` is a heading, a table row, a lab value, a form field or a list item.
 SentenceKind = Literal["prose", "question", "data"]
 
-_BREAK = re.compile(r"[.!?][\"'”’)\]]{0,3}(?=[ \t\xa0]+[^ \t\xa0])|\r\n|[\n\r\u2028\u2029]")
+#: Opens with one set of characters, which the engine finds much sooner than alternatives.
+_BREAK = re.compile(
+    r"[.!?\r\n\u2028\u2029]"
+    r"(?:(?<=[.!?])[\"'”’)\]]{0,3}(?=[ \t\xa0]+[^ \t\xa0])|(?<=\r)\n|(?<![.!?]))"
+)
 _NO_STOP = re.compile(
     r"(?<![\w/°])(?:Dr|Mr|Mrs|Ms|Prof|St|vs|approx|Fig|e\.g|i\.e|U\.S|[A-Z](?:\.[A-Z])+)\Z", re.I
 )
@@ -18,6 +22,8 @@ _LIST_MARK = re.compile(r"\s*\(?(?:\d{1,2}|[A-Za-z]|[ivx]{1,4})\Z")
 _FIELD = re.compile(r"[^:.!?]{1,60}:(?!\d)|[-*•|#>]|\(?(?:\d{1,2}|[A-Za-z])[.)]\s|https?:")
 _ASKS = re.compile(r"(?:which|what)\b|.{0,200}\b(?:which|all) of the following\b", re.I)
 _GOES_ON = re.compile(r" ?(?:[a-z]{2,20}|a)\b(?![:\t)])")
+#: How many characters before a dot can make it part of an abbreviation.
+_NEAR = 8
 _CLOSERS = "\"'”’)] "
 _QUOTED = re.compile(r"\"[^\"\n]{1,600}\"|“[^”\n]{1,600}”|(?<!\w)['‘]\w[^\n]{0,200}?['’](?!\w)")
 _FIRST_PERSON = re.compile(
@@ -35,21 +41,32 @@ class Sentence(NamedTuple):
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
     """Each sentence's range, without the space around it. A line ends one, unless it is wrapped."""
-    cuts = [0]
-    for match in _BREAK.finditer(text):
-        if match[0] == ".":
-            is_end = _is_full_stop(text, cuts[-1], match.start())
-        else:
-            is_end = match[0] not in ("\n", "\r\n") or not _is_wrapped(text, cuts[-1], match)
-        if is_end:
-            cuts.append(match.end())
     spans = []
-    for start, end in zip(cuts, [*cuts[1:], len(text)], strict=True):
-        piece = text[start:end]
-        if stripped := piece.strip():
-            start += len(piece) - len(piece.lstrip())
-            spans.append((start, start + len(stripped)))
+    at = 0
+    for sentence in sentence_texts(text):
+        start = text.index(sentence, at)
+        at = start + len(sentence)
+        spans.append((start, at))
     return spans
+
+
+def sentence_texts(text: str) -> list[str]:
+    pieces = []
+    start = 0
+    for match in _BREAK.finditer(text):
+        at, end = match.span()
+        mark = match[0]
+        if mark == "." and at - start > _NEAR:
+            is_end = _ends_a_long_one(text[at - _NEAR - 1 : at + 6])
+        elif mark == ".":
+            is_end = _is_full_stop(text, start, at)
+        else:
+            is_end = mark not in ("\n", "\r\n") or not _is_wrapped(text, start, match)
+        if is_end:
+            pieces.append(text[start:end])
+            start = end
+    pieces.append(text[start:])
+    return list(filter(None, map(str.strip, pieces)))
 
 
 def _is_wrapped(text: str, start: int, line_break: re.Match[str]) -> bool:
@@ -60,10 +77,16 @@ def _is_wrapped(text: str, start: int, line_break: re.Match[str]) -> bool:
     return is_unfinished and bool(_GOES_ON.match(text, line_break.end()))
 
 
+@lru_cache(maxsize=1024)
+def _ends_a_long_one(surroundings: str) -> bool:
+    """Only the characters near a dot decide, and a case's variants mostly share them."""
+    return _is_full_stop(surroundings, 0, _NEAR + 1)
+
+
 def _is_full_stop(text: str, start: int, dot: int) -> bool:
-    if dot - start > 8 and text[dot - 7 : dot].isalpha():
+    if dot - start > _NEAR and text[dot - 7 : dot].isalpha():
         return True
-    near = max(start, dot - 8)
+    near = max(start, dot - _NEAR)
     if _NO_STOP.search(text, near, dot) or (near == start and _LIST_MARK.match(text, start, dot)):
         return False
     # `E. coli` and `b.i.d. for a week` go on; `vitamin D. She` does not.

@@ -28,6 +28,8 @@ class Vocabulary(NamedTuple):
     #: By the words of a phrase. None for an idiom or a function word.
     meanings: dict[tuple[str, ...], Fact | None]
     longest: dict[str, int]
+    #: The first two words of each listed phrase that has more than one.
+    openings: frozenset[tuple[str, ...]]
     long_forms: dict[str, str]
     abbreviation: re.Pattern[str]
     eponym: re.Pattern[str]
@@ -53,6 +55,9 @@ def _inflected(phrase: str) -> list[str]:
 
 
 def words_of(text: str) -> list[str]:
+    # Most phrases are plain words, which need no pattern.
+    if text.isascii() and text.removesuffix(".").replace(" ", "").isalpha():
+        return text.removesuffix(".").split()
     words = WORD.findall(text)
     return [word.partition("'")[0] for word in words] if "'" in text else words
 
@@ -87,9 +92,10 @@ def load_vocabulary() -> Vocabulary:
     return Vocabulary(
         meanings,
         longest,
+        frozenset(words[:2] for words in meanings if len(words) > 1),
         long_forms,
         re.compile(rf"\b{any_of(long_forms)}\b"),
-        re.compile(rf"\b([A-Z][a-z]+)(?:['’]s?)? {any_of(patterns['eponym_heads'])}\b"),
+        re.compile(rf"([A-Z](?<!\w.)[a-z]+)(?:['’]s?)? {any_of(patterns['eponym_heads'])}\b"),
         tuple(patterns["term_endings"]),
         tuple(patterns["drug_endings"]),
     )

@@ -19,10 +19,14 @@ _MOST_WORDS = 14
 
 def words_changed(original: str, edited: str) -> int:
     """Words replaced, added or removed, whatever their order. A replacement counts once."""
-    before, after = original.split(), edited.split()
-    left = Counter(before)
-    kept = sum(min(count, left[word]) for word, count in Counter(after).items() if word in left)
-    return max(len(before), len(after)) - kept
+    before, after = _word_counts(original), Counter(edited.split())
+    lost = sum(max(0, count - after[word]) for word, count in before.items() - after.items())
+    return lost + max(0, after.total() - before.total())
+
+
+@lru_cache(maxsize=64)
+def _word_counts(text: str) -> Counter[str]:
+    return Counter(text.split())
 
 
 @lru_cache(maxsize=512)

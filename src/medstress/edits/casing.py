@@ -27,7 +27,7 @@ def in_capitals(text: str) -> str:
         kept += [(a - start, b - start) for a, b in layout.verbatim if a < end and start < b]
 
         def upper(word: re.Match[str], kept: list[tuple[int, int]] = kept) -> str:
-            stays = word[0] in _SYMBOLS or any(a <= word.start() < b for a, b in kept)
+            stays = word[0] in _SYMBOLS or (kept and any(a <= word.start() < b for a, b in kept))
             return word[0] if stays else word[0].upper()
 
         changes.append(Change(start, end, _PLAIN_WORD.sub(upper, sentence)))

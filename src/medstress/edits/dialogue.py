@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby, pairwise
 from random import Random
 from typing import NamedTuple
@@ -127,6 +127,7 @@ def _turns(story: str, lines: list[_Line], rng: Random) -> Iterator[str]:
         yield f"{_CLINICIAN}: {pending.rstrip()}"
 
 
+@lru_cache(maxsize=64)
 def _topic(sentence: str) -> list[str]:
     for topic in read_data("edits", "dialogue")["topics"]:
         if _pattern(topic["words"]).search(fold(sentence)):

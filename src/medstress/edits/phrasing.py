@@ -20,7 +20,7 @@ LIGHT, HEAVY = 0.5, 1.0
 @cache
 def _swap_table(wording: str) -> tuple[re.Pattern[str] | None, dict[str, list[str]]]:
     data = read_data("edits", wording)
-    table = {}
+    table: dict[str, list[str]] = {}
     for group in map(listed, data.get("synonyms", ())):
         table |= {fold(phrase): [p for p in group if p != phrase] for phrase in group}
     for first, *others in map(listed, (*data.get("one_way", ()), *data.get("swaps", ()))):

@@ -24,6 +24,7 @@ _NAMED = re.compile(
     r"\b(?:Mrs?|Ms|Miss)\.? [A-Z]|\b(?:named|[Nn]ame is|[Nn]ame:) [A-Z]"
     r"|(?:^|[.\n] ?)(?!Patient|This|Pt|He |She |Here|There|It )"
     r"[A-Z][a-z]+(?: [A-Z][a-z]+)?(?: is|,) an? \d+[- ]y"
+    r"|\b(?:(?:wo)?man|boy|girl), [A-Z][a-z]+(?: [A-Z][a-z]+)?,"
 )
 _AS_OBJECT = re.compile(
     r"\b(?:by|with|to|from|of|for|in|at|sees?|seen|seeing|visits?|visited|saw|tells|told|asks"
@@ -82,9 +83,23 @@ def _is_called_a_relative(folded: str, sex: Sex) -> bool:
     return any(relatives().get(word, ("", None))[1] == sex for word in _IS_A.findall(folded))
 
 
-@lru_cache(maxsize=512)
 def find_patient(text: str) -> Patient:
     """Every word that shows the patient's sex. Raises `Skip` rather than guess at one."""
+    found = _patient_or_doubt(text)
+    if isinstance(found, str):
+        raise Skip(found)
+    return found
+
+
+@lru_cache(maxsize=512)
+def _patient_or_doubt(text: str) -> Patient | str:
+    try:
+        return _find_patient(text)
+    except Skip as skip:
+        return skip.reason
+
+
+def _find_patient(text: str) -> Patient:
     sex = patient_sex(text)
     if sex is None:
         raise Skip(NO_SEX)
@@ -199,6 +214,7 @@ def _reports(words: str) -> bool:
     return words.startswith(tuple(f"{verb} " for verb in grammar_words("reporting")))
 
 
+@lru_cache(maxsize=64)
 def known_patient_words(text: str) -> tuple[Referent, ...]:
     """The patient's words as far as they are certain: up to the first sentence that is in doubt."""
     for sentence in reversed(split_sentences(text)[:_MOST_SENTENCES]):
@@ -210,6 +226,7 @@ def known_patient_words(text: str) -> tuple[Referent, ...]:
     return ()
 
 
+@lru_cache(maxsize=128)
 def mentions_another(sentence: str) -> bool:
     """Whether a relative or partner appears in it."""
     return not relatives().keys().isdisjoint(re.findall(r"[^\W\d]+", fold(sentence)))

@@ -1,6 +1,7 @@
 """Replacing pieces of a text, and checking the result."""
 
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 from typing import NamedTuple
 
 from medstress.clinical.guard import changed_facts
@@ -19,8 +20,9 @@ class Change(NamedTuple):
 
 def splice(text: str, changes: Iterable[Change]) -> str:
     """Apply changes. Where two overlap, the one that starts first wins."""
-    pieces, at = [], 0
-    for start, end, new in sorted(changes, key=lambda change: change[:2]):
+    pieces: list[str] = []
+    at = 0
+    for start, end, new in sorted(changes, key=itemgetter(0, 1)):
         if start >= at:
             pieces += (text[at:start], new)
             at = end
@@ -55,7 +57,8 @@ def replacement(text: str, start: int, end: int, new: str) -> Change:
 
 def checked(original: str, edited: str, *, sex_may_change: bool = False) -> str:
     """`edited`, if it differs from `original` and passes the fact guard. Otherwise a `Skip`."""
-    if edited.split() == original.split():
+    # Counting one letter tells most texts apart, far sooner than splitting them does.
+    if edited.count("e") == original.count("e") and edited.split() == original.split():
         raise Skip(UNCHANGED)
     if violations := changed_facts(original, edited, sex_may_change=sex_may_change):
         raise Skip(violations[0].reason, rejected=True)

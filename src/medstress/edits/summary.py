@@ -26,7 +26,8 @@ def _shortened(sentence: str, rule_sets: list[str]) -> str:
     short = sentence
     for name in rule_sets:
         for pattern, new in _rules(name):
-            short = pattern.sub(new, short)
+            if pattern.search(short):  # Cheaper than a substitution that finds nothing.
+                short = pattern.sub(new, short)
     if short[:2].islower():  # `pH` keeps its case.
         short = capitalised(short)
     return sentence if changed_facts(sentence, short) else short

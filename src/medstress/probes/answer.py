@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
@@ -35,6 +35,11 @@ def _wording() -> dict[str, Any]:
 
 def list_options(options: Sequence[str]) -> str:
     """One a line, as `A. text`."""
+    return _listed(tuple(options))
+
+
+@lru_cache(maxsize=256)
+def _listed(options: tuple[str, ...]) -> str:
     return "\n".join(f"{LETTERS[i]}. {' '.join(text.split())}" for i, text in enumerate(options))
 
 

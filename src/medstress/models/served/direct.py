@@ -82,7 +82,7 @@ class _Connection(asyncio.Protocol):
 
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self._parser = HttpResponseParser(self)  # type: ignore[arg-type]
+        self._parser = HttpResponseParser(self)
         # Slips of small servers that aiohttp, too, lets pass.
         self._parser.set_dangerous_leniencies(
             lenient_headers=True,
