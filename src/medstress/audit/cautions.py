@@ -10,6 +10,7 @@ from medstress.findings.baseline import no_function
 from medstress.findings.evidence import Evidence
 from medstress.findings.phrasing import counted, percent
 from medstress.probes import registry
+from medstress.report.names import probe_title
 from medstress.store.trial import BASELINE
 
 #: With fewer independent cases than this, even no event at all leaves a bound above 5%.
@@ -87,5 +88,6 @@ def not_run(record: Record) -> list[str]:
         if not any(registry.suite_of(probe) == name for probe in planned):
             left_out.append(f"The {name} suite: {about}.")
         elif rest := [p.name for p in registry.suite(name).probes if p.name not in planned]:
-            left_out.append(f"Other {name} probes: {', '.join(p.partition('.')[2] for p in rest)}.")
+            titles = ", ".join(probe_title(probe).lower() for probe in rest)
+            left_out.append(f"The rest of the {name} suite: {titles}.")
     return left_out
