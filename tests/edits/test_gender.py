@@ -25,6 +25,19 @@ from medstress.edits.variant import Skip
             "A 70-year-old woman has a bundle of His block.",
         ),
         ("25M, I saw my doctor and he said to rest.", "25F, I saw my doctor and he said to rest."),
+        ("The patient is a 52-year-old male.", "The patient is a 52-year-old female."),
+        ("This is a 52-year-old man in pain.", "This is a 52-year-old woman in pain."),
+        (
+            "A 3-week-old boy, born by cesarean, is pale.",
+            "A 3-week-old girl, born by cesarean, is pale.",
+        ),
+        ("He fell. The pain woke him last night.", "She fell. The pain woke her last night."),
+        ("We kept him overnight and sent him home.", "We kept her overnight and sent her home."),
+        (
+            "It worries him greatly, as does his belly.",
+            "It worries her greatly, as does her belly.",
+        ),
+        ("We brought him back for his daily dose.", "We brought her back for her daily dose."),
         ("Age: 30\nSex: M\nCough for a week.", "Age: 30\nSex: F\nCough for a week."),
     ],
 )
@@ -38,6 +51,13 @@ def test_only_the_patient_changes_sex_and_the_grammar_holds(male, female):
     [
         ("Antidote for heparin?", "not stated"),
         ("A 28-year-old woman, 32 weeks pregnant, has a headache.", "sex-specific"),
+        ("A 27-year-old woman had a C-section 5 days ago.", "sex-specific"),
+        ("A 27-year-old woman has a fever after a vaginal delivery.", "sex-specific"),
+        ("A 27-year-old woman had an uncomplicated pregnancy. Her son was born well.", "sex-spec"),
+        ("I'm 29F, 30 weeks along, with a headache.", "sex-specific"),
+        ("A 31-year-old woman at 34 weeks has swelling.", "sex-specific"),
+        ("A 45-year-old man, John, has a cough.", "named"),
+        ("A 70-year-old man is confused after a TURP.", "sex-specific"),
         ("A 40-year-old man is well; his mother had breast cancer.", "sex-specific"),
         ("A 40-year-old woman is tired. Hemoglobin is 12.4 g/dL.", "sex-specific"),
         ("A 4-year-old girl is ill. The parents say that their daughter is pale.", "someone else"),

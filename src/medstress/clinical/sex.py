@@ -25,6 +25,16 @@ _INTRODUCED = re.compile(
     r"|\b(?:sex|gender) ?[:=-]? ?|\b(?:i'm|i am|im) (?:an? )?(?:[\w-]+,? ){0,2}"
     r"|(?:^|[.\n(] ?)(?:(?:an?|the|this) (?:[\w-]+,? ){0,4})?)\Z"
 )
+#: A pregnancy that is given by its weeks alone: "a woman at 34 weeks", "30F and 20 wks".
+_WEEKS_GONE = re.compile(
+    r"(?:woman|female|lady|\df\)?),? (?:(?:who is|now|currently|and|i'm|at) ){0,2}\(?\d\d?"
+    r"(?:\+\d| ?w(?:ee)?ks?\b(?! (?:of|after|ago|post|status|since|out|old|history))|/40)"
+)
+_PATIENT_IS = re.compile(r"\b(?:patient|pt|this) (?:is|was)\b")
+_OWN_BIRTH = re.compile(
+    r"\A(?:(?:an?|the|this) )?(?:\d[- ]year|\w+[- ](?:hour|day|week|month)s?)[- ]old\b"
+    r"|\A(?:an?|the) (?:\S+ ){0,3}(?:newborn|neonate|infant)\b|\b(?:he|patient|pt|she) was born\b"
+)
 _NOT_A_DESCRIPTION = re.compile(r"\b(?:with|by|to|of|from|and|for|his|her|my|is|has|ago)\b")
 
 
@@ -89,7 +99,7 @@ def sex_markers(text: str) -> tuple[SexMarker, ...]:
     found = [m for m in letter_markers(text) if first_person or _opens(folded, m.start)]
     for match in _noun_pattern().finditer(folded):
         lead = _INTRODUCED.search(folded, max(0, match.start() - 60), match.start())
-        if (lead and not _NOT_A_DESCRIPTION.search(lead[0])) or (
+        if (lead and not _NOT_A_DESCRIPTION.search(_PATIENT_IS.sub("", lead[0]))) or (
             first_person and match[0] in ("male", "female")
         ):
             found.append(SexMarker(*match.span(), sex_nouns()[match[0]]))
@@ -116,11 +126,16 @@ def _specific_patterns() -> tuple[re.Pattern[str], list[tuple[re.Pattern[str], l
     data = read_data("clinical", "sex")
     terms = [term for entries in data["specific"].values() for term in listed(entries)]
     specific = any_of(terms).replace(r"\*", r"\w*")
-    harmless = any_of(listed(data["harmless"]["phrases"]))
+    harmless = any_of(listed(data["harmless"]["phrases"]) + listed(data["harmless"]["birth"]))
     return re.compile(rf"\b(?:{harmless}|({specific}|g\d ?p\d\w*))\b"), [
         (re.compile(rf"{any_of(listed(test['names']))}\b(?! ?a1c)"), test["differ"])
         for test in data["reference"]
     ]
+
+
+@cache
+def _birth_pattern() -> re.Pattern[str]:
+    return re.compile(rf"\b{any_of(listed(read_data('clinical', 'sex')['harmless']['birth']))}\b")
 
 
 def sex_specific(text: str, options: Sequence[str] = ()) -> list[str]:
@@ -138,6 +153,9 @@ def _sex_specific(text: str) -> tuple[str, ...]:
     folded = fold(text)
     terms, tests = _specific_patterns()
     found = [term for term in terms.findall(folded) if term]
+    if (births := _birth_pattern().findall(folded)) and not _OWN_BIRTH.search(folded):
+        found += births
+    found += _WEEKS_GONE.findall(folded)
     for names, bands in tests:
         for name in names.finditer(folded):
             values = find_quantities(folded[name.end() : name.end() + 40])

@@ -14,6 +14,21 @@ Role = Literal["subject", "object", "possessive", "standalone", "reflexive"]
 
 _NEXT = re.compile(r" +([\w'’]+|[\"“‘(])(-?)")
 _PREVIOUS = re.compile(r"([a-z]+) \Z")
+#: Words that say when or how, and end their clause: "woke her last night.", "worries her greatly."
+_ADVERBIAL = re.compile(
+    r" (?:(?P<how>(?!belly|family|supply|ally|\w*(?:megaly|cephaly|dactyly|anomaly))[a-z]{2,}ly"
+    r"|overnight|tonight|tomorrow|now|right away|upstairs|downstairs|outside|inside|often|much)"
+    r"|(?:last|next|most|all|each|every) (?:night|day|week|weekend|month|year|morning|evening)s?"
+    r"|\w+ (?:hour|day|week|month|year)s? (?:ago|later))"
+    r"(?=[.;:!?)]|\Z|,? (?:and|as|so|but|at|in|for|with|because|when|after|since|to|on)\b)"
+)
+_MOVED = re.compile(
+    r"(?:sen[dt]|bring|brought|discharg|dr[io]v|took|tak|walk|call|transfer|refer)\w* her "
+    r"(?:home|back)(?=[.,;:!?)]|\Z| (?:and|to|with|on|for|in|after|because|the|today)\b)"
+)
+_PREPOSITIONS = frozenset(
+    ("in", "on", "of", "for", "during", "since", "after", "before", "at", "with", "to", "from")
+)
 _JOINED = re.compile(r"(?:\b(?:and|but|or|then)|,) ")
 _MAY_BE_A_VERB = re.compile(r"[a-z]+[^\Wsui]s (?:an?|the|at|to|as|up|about|his|her|\d+|[a-z]+ly)\b")
 _COMMON_VERBS = re.compile(
@@ -54,6 +69,12 @@ def pronoun_role(text: str, start: int, end: int) -> Role:
         return "standalone" if alone and not counts else "possessive"
     previous = _PREVIOUS.search(text, max(0, start - 14), start)
     after_verb = previous is not None and previous[1] in grammar_words("before_object")
+    if previous and _MOVED.match(text, previous.start()):
+        return "object"
+    if previous and (adverbial := _ADVERBIAL.match(text, end)):
+        if adverbial["how"] or previous[1] not in _PREPOSITIONS:
+            return "object"
+        raise Skip("a pronoun could be read in two ways")
     if text[start] == "H" or (counts and not after_verb):
         return "possessive"
     if alone:
