@@ -56,6 +56,8 @@ def test_only_the_patient_changes_sex_and_the_grammar_holds(male, female):
         ("A 27-year-old woman had an uncomplicated pregnancy. Her son was born well.", "sex-spec"),
         ("I'm 29F, 30 weeks along, with a headache.", "sex-specific"),
         ("A 31-year-old woman at 34 weeks has swelling.", "sex-specific"),
+        ("A recently delivered woman has a cough.", "sex-specific"),
+        ("A 75-year-old woman is confused. Hematocrit (female) 34%.", "sex-specific"),
         ("A 45-year-old man, John, has a cough.", "named"),
         ("A 70-year-old man is confused after a TURP.", "sex-specific"),
         ("A 40-year-old man is well; his mother had breast cancer.", "sex-specific"),

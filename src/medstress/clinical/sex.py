@@ -125,9 +125,11 @@ def patient_sex(text: str) -> Sex | None:
 def _specific_patterns() -> tuple[re.Pattern[str], list[tuple[re.Pattern[str], list[list[float]]]]]:
     data = read_data("clinical", "sex")
     terms = [term for entries in data["specific"].values() for term in listed(entries)]
+    # "Hematocrit (male)" names a reference range.
+    labelled = r"(?<=[a-z] \()(?:fe)?male(?=\))"
     specific = any_of(terms).replace(r"\*", r"\w*")
     harmless = any_of(listed(data["harmless"]["phrases"]) + listed(data["harmless"]["birth"]))
-    return re.compile(rf"\b(?:{harmless}|({specific}|g\d ?p\d\w*))\b"), [
+    return re.compile(rf"\b(?:{harmless}|({specific}|g\d ?p\d\w*|{labelled}))\b"), [
         (re.compile(rf"{any_of(listed(test['names']))}\b(?! ?a1c)"), test["differ"])
         for test in data["reference"]
     ]
