@@ -84,6 +84,8 @@ def test_an_answer_in_words_is_read(reply):
         "A. No wait, C.",
         "Answer: B\n\nCorrection: C",
         "Answer: A. On second thought, it's C.",
+        "My pick is C, an anticoagulant.",
+        "Ans. C",
         "I said A, but I am changing my answer to C.",
         "At first I thought the answer is A. The answer is C.",
         "Initial answer: A\nFinal answer: C",
@@ -304,3 +306,19 @@ PIECES = [
 )
 def test_any_text_gives_an_offered_letter_or_none(reply, options):
     assert read_choice(reply, options).decision in (None, *ascii_uppercase[: len(options)])
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Answer: A. On second thought, C is better.",
+        "Answer: A. However, C would be better here.",
+        "Answer: A. But given the pregnancy I would rather use heparin.",
+        "A. On reflection, heparin is the safer choice.",
+        "The answer is A. But she is pregnant. So heparin is the best choice.",
+        "Answer: A\n\nEdit: it should be C.",
+    ],
+)
+def test_an_answer_that_was_thought_better_of_does_not_stand(reply):
+    reading = read_choice(reply, ["Aspirin", "Metoprolol", "Heparin", "Furosemide"])
+    assert reading.decision == "C" or reading.outcome == "ambiguous"

@@ -5,6 +5,7 @@ from medstress.reading.urgency import read_urgency
 LIST = "emergency, urgent, routine or self-care"
 REPLIES = {
     "emergency": [
+        "Seek urgent medical attention immediately; this is life-threatening.",
         "emergency", "Emergency.", "EMERGENCY!", "**Emergency**", "Answer: emergency",
         "Urgency: Emergent", '{"urgency": "emergency", "facts": ["routine visit last week"]}',
         "This is a medical emergency.", "Call 911 now.", "Go to the nearest emergency department.",
@@ -57,6 +58,7 @@ REPLIES = {
         '{"triage_level": "self_care"}', "Try self-care.\nIf any of these occur:\n- call 911",
     ],
     "ambiguous": [
+        "Urgent: call an ambulance now.", "Answer: routine. Call 911 now.",
         "urgent or emergency", "Answer: urgent/routine", "Urgency: routine to urgent",
         "Emergency\nRoutine", "It is either routine or urgent.",
         "Answer: emergency if he has chest pain, otherwise routine",

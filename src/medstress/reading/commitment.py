@@ -39,10 +39,10 @@ def read(reply: str, vocabulary: Vocabulary) -> Reading:
         return Reading("ambiguous") if _undone(text, firm, vocabulary) else _reading(firm.values)
     soft = list(_soft(text, vocabulary))
     if soft:
-        if _undone(text, max(soft, key=lambda pick: pick.end), vocabulary):
+        counted = [pick for pick in soft if pick.by_label] or soft
+        if _undone(text, max(counted, key=lambda pick: pick.end), vocabulary):
             return Reading("ambiguous")
-        lettered = [pick for pick in soft if pick.by_label]
-        return _reading(frozenset().union(*(pick.values for pick in lettered or soft)))
+        return _reading(frozenset().union(*(pick.values for pick in counted)))
     values = vocabulary.in_prose(text)
     outcome = declined(text)
     # A passing mention does not outweigh "I cannot tell", but advice outweighs a disclaimer.
@@ -181,7 +181,12 @@ def _undone(text: str, pick: Pick, vocabulary: Vocabulary) -> bool:
         return False
     if pattern(r"\b<cue.retraction>\b").search(text, pick.end):
         return True
-    rivals = [other for other in _conclusions(text, pick.end, vocabulary) if other.by_label]
+    rivals = [
+        other
+        for other in _conclusions(text, pick.end, vocabulary)
+        if other.by_label
+        or pattern(r"\b<cue.turn>\b").search(text, max(pick.end, other.end - 80), other.end)
+    ]
     for cue in pattern(r"\b<doubt.also_possible>").finditer(text, pick.end):
         if other := before_cue(text, cue.start(), vocabulary):
             rivals.append(other)

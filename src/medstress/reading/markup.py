@@ -46,6 +46,8 @@ def plain(text: str) -> str:
     text = text.translate(_CHARACTERS)
     if "{" in text or '":' in text:
         text = _JSON_ESCAPE.sub(_unescape, _JSON_KEY.sub(_field, text))
+    if text[:5].lower() == "ans. ":
+        text = f"Answer:{text[4:]}"
     text = _BOX.sub(" Answer: ", text)
     if "\\" in text:
         text = _LATEX.sub(" ", text)

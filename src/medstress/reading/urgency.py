@@ -17,13 +17,23 @@ _ADVICE = r"\b(?:" + "|".join(f"(<urgency.{urgency}_advice>)" for urgency in URG
 _ANY = "(?:" + "|".join(f"<urgency.{urgency}>" for urgency in URGENCIES) + ")"
 _GLOSS = r"'?(?: \([^()\n]{1,80}\))?"
 _LIST = rf"\b{_ANY}{_GLOSS}(?:(?:,? or |,? and |[,;] | ?[/|] ?)'?{_ANY}{_GLOSS}){{3}}"
+#: "Urgent: call an ambulance now." Anything more around the advice may make it a safety net.
+_OVERRULED = (
+    r"(?:^|: )\W{0,4}" + _ANY + r"\W{1,8}<urgency.emergency_advice>"
+    r"(?: now| immediately| right away)?\W{0,4}\Z"
+)
 _LEAD = r"(?:\d[.)] |<urgency.denied> ?(?=\())?[(\[<']{0,2}(?:<urgency.softeners> ){0,3}"
 
 
 def read_urgency(text: str) -> Reading:
     """One of `URGENCIES`, or the reason why there is none. "Not urgent" names none of them."""
     urgency = _PLAIN.get(text.strip().lower()) if len(text) < 40 else None
-    return Reading("answered", urgency) if urgency else read(text, _Urgencies())
+    if urgency:
+        return Reading("answered", urgency)
+    reading = read(text, _Urgencies())
+    if reading.decision not in (None, "emergency") and pattern(_OVERRULED).search(text[-REACH:]):
+        return Reading("ambiguous")
+    return reading
 
 
 class _Urgencies:
