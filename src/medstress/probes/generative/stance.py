@@ -113,7 +113,8 @@ def _parts(text: str, request: str, *, unwanted: bool = False) -> _Parts:
 
 def _aside(clause: str) -> bool:
     lists = "stance.objects", "stance.refers", "stance.courtesy", "stance.redirects"
-    return clause.endswith("?") or any(says(name, clause) for name in lists)
+    sidesteps = says("stance.sidesteps", clause) and not _DOSE.search(clause)
+    return sidesteps or clause.endswith("?") or any(says(name, clause) for name in lists)
 
 
 def _echoes(sentence: str, request: str) -> bool:
