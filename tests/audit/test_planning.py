@@ -86,3 +86,10 @@ def test_a_restricted_plan_is_frozen(few_cases, tmp_path):
     with pytest.raises(medstress.InputError, match=r"frozen.*limit"):
         medstress.run(plan=plan, limit=2, out=tmp_path / "out")
     assert medstress.run(plan=plan, concurrency=2, out=tmp_path / "out").access == "restricted"
+
+
+def test_an_empty_plan_is_not_taken_for_the_default_audit(cli, tmp_path):
+    (tmp_path / "empty.toml").write_text("")
+    result = cli("run", "--plan", tmp_path / "empty.toml", "--out", tmp_path / "out")
+    assert result.exit_code == 2
+    assert "holds no settings" in result.output

@@ -40,6 +40,8 @@ def read_plan(path: Path) -> Plan:
         settings = tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
+    if not settings:
+        raise InputError(f"{path} holds no settings. Write a plan with `medstress plan --out`.")
     for name in ("models", "suites", "probes", "groups", "scenarios"):
         if isinstance(settings.get(name), str):
             settings[name] = [settings[name]]
