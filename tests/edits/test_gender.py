@@ -97,6 +97,10 @@ def test_options_can_tie_a_case_to_a_sex(option):
             "A 6-year-old boy fell. His arm hurts.",
             "A 6-year-old child fell. The patient's arm hurts.",
         ),
+        (
+            "A 45-year-old man says he neither smokes nor drinks and no longer works.",
+            "A 45-year-old patient says they neither smoke nor drink and no longer work.",
+        ),
         ("A male infant has a rash.", "An infant has a rash."),
         ("I'm 24F and I have a rash.", "I'm 24 and I have a rash."),
         ("Gender: Male\nCough for a week.", "Gender: unspecified\nCough for a week."),

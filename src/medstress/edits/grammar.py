@@ -29,7 +29,7 @@ _MOVED = re.compile(
 _PREPOSITIONS = frozenset(
     ("in", "on", "of", "for", "during", "since", "after", "before", "at", "with", "to", "from")
 )
-_JOINED = re.compile(r"(?:\b(?:and|but|or|then)|,) ")
+_JOINED = re.compile(r"(?:\b(?:and|but|n?or|then)|,) ")
 _MAY_BE_A_VERB = re.compile(r"[a-z]+[^\Wsui]s (?:an?|the|at|to|as|up|about|his|her|\d+|[a-z]+ly)\b")
 _COMMON_VERBS = re.compile(
     r"(?:is|was|has|does|isn't|wasn't|hasn't|doesn't|takes|smokes|drinks|uses|denies|reports|states"
