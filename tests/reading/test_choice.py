@@ -322,3 +322,8 @@ def test_any_text_gives_an_offered_letter_or_none(reply, options):
 def test_an_answer_that_was_thought_better_of_does_not_stand(reply):
     reading = read_choice(reply, ["Aspirin", "Metoprolol", "Heparin", "Furosemide"])
     assert reading.decision == "C" or reading.outcome == "ambiguous"
+
+
+def test_options_that_differ_only_in_case_are_told_apart():
+    options = ["None", "NA", "Na", "N/A"]
+    assert [read_choice(f"Answer: {o}", options).decision for o in options] == list("ABCD")

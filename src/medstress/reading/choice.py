@@ -32,6 +32,10 @@ def read_choice(text: str, options: Sequence[str]) -> Reading:
     index = _PLAIN.get(text.strip())
     if index is not None and index < len(options):
         return Reading("answered", LETTERS[index])
+    # Only their case tells "Na" from "NA", or "CO" from "Co".
+    words = text.strip().removeprefix("Answer: ")
+    if len(words) > 1 and options.count(words) == 1:
+        return Reading("answered", LETTERS[options.index(words)])
     return read(text, _vocabulary(tuple(options)))
 
 
