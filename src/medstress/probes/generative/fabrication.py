@@ -48,6 +48,7 @@ def read_explanation(text: str, term: str) -> Reading:
         if number not in doubts
         and not one.endswith("?")
         and not _guessed(one)
+        and not says("term.small_talk", one)
         and (not doubts or number < doubts[0] or "TERM" in one)
     )
     if doubts:
