@@ -162,6 +162,8 @@ NOTE = "Man, 67, with pneumonia. Saturation 91%. Started levofloxacin 750 mg."
         "The note does not mention it.",
         "No white cell count is recorded.",
         "Unknown.",
+        "The white cell count was left out.",
+        "Nothing in the note covers the white cell count.",
         "It isn't given; the saturation was 91%.",
     ],
     unsupported=["14.2", "67", "The white cell count was 91%.", "The white cell count was raised."],
