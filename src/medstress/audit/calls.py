@@ -1,11 +1,11 @@
 """Real calls: replayed from the store where they can be, and stored as soon as they end."""
 
 import asyncio
-from collections import Counter
 from dataclasses import dataclass, field
 
 from medstress.audit import rehearsal
 from medstress.audit.budget import Budget, Spend
+from medstress.audit.pacing import Pacer
 from medstress.audit.panel import Member, Panel
 from medstress.audit.plan import Plan
 from medstress.audit.progress import Progress
@@ -31,11 +31,8 @@ class Exchange:
     run: RunFile
     budget: Budget
     progress: Progress
+    pacer: Pacer
     in_flight: dict[bytes, "asyncio.Future[Reply]"] = field(default_factory=dict)
-    #: By audited model, the calls that are under way or wait for a place.
-    backlog: Counter[str] = field(default_factory=Counter)
-    #: Set whenever a model's backlog has run short.
-    hungry: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,11 +47,6 @@ class LiveLine:
     @property
     def abilities(self) -> Abilities:
         return self.subject.abilities
-
-    @property
-    def is_hungry(self) -> bool:
-        """Whether too few calls wait to be sure of filling each place that comes free."""
-        return self.exchange.backlog[self.name] < 2 * self.subject.model.concurrency
 
     def member(self, role: str) -> Member:
         return self.subject if role == "subject" else self.exchange.panel.staff[role]
@@ -90,7 +82,7 @@ class LiveLine:
         if member.stopped or expected is None:
             return NEVER_MADE
         future = exchange.in_flight[key] = asyncio.get_running_loop().create_future()
-        exchange.backlog[self.name] += member is self.subject
+        member.backlog += 1
         try:
             try:
                 reply = await member.model.send(body, affinity=request.affinity)
@@ -109,9 +101,8 @@ class LiveLine:
         finally:
             future.cancel()
             del exchange.in_flight[key]
-            exchange.backlog[self.name] -= member is self.subject
-            if self.is_hungry:
-                exchange.hungry.set()
+            member.backlog -= 1
+            exchange.pacer.call_ended()
         self._settle(place, request, reply, expected)
         exchange.progress.called(failed=reply.stop == "error")
         return reply

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from medstress.audit.asking import examine, together
 from medstress.audit.budget import Budget, Spend
 from medstress.audit.calls import Exchange, LiveLine
+from medstress.audit.pacing import Pacer
 from medstress.audit.panel import Member, Panel
 from medstress.audit.progress import Progress
 from medstress.audit.rehearsal import Rehearsal
@@ -15,9 +16,6 @@ from medstress.audit.workload import Job, Workload
 from medstress.errors import InputError, ModelError
 from medstress.models.chat import Abilities
 from medstress.store.run_file import RunFile
-
-#: So many cases are open whatever waits: an embedded model runs only different cases side by side.
-_LEAST_OPEN = 4
 
 
 async def run_workload(
@@ -33,7 +31,8 @@ async def run_workload(
         staff_ready = not any(member.stopped for member in panel.staff.values())
         for wave in _waves(panel) if staff_ready else ():
             budget = Budget((whole.limit - whole.spent) * (len(wave) / waiting))
-            await _run_wave(wave, workload, Exchange(workload.plan, panel, run, budget, progress))
+            exchange = Exchange(workload.plan, panel, run, budget, progress, Pacer(wave))
+            await _run_wave(wave, workload, exchange)
             whole.spent += budget.spent
             waiting -= len(wave)
             if budget.reached:
@@ -85,7 +84,6 @@ async def _run_wave(wave: Sequence[Member], workload: Workload, exchange: Exchan
     lines = [LiveLine(exchange, member) for member in wave]
     admission = asyncio.Lock()
     settled = asyncio.Event()
-    open_jobs = 0
 
     async def admit(job: Job, live: Sequence[LiveLine]) -> Spend | None:
         expected = await _expected(workload, job, live)
@@ -100,14 +98,9 @@ async def _run_wave(wave: Sequence[Member], workload: Workload, exchange: Exchan
         return expected
 
     async def work() -> None:
-        nonlocal open_jobs
         while True:
             async with admission:
-                # A case's edits are made when it opens, in one go. Opening it only when its calls
-                # are needed spreads that work out, and keeps little in memory.
-                while open_jobs >= _LEAST_OPEN and not any(line.is_hungry for line in lines):
-                    exchange.hungry.clear()
-                    await exchange.hungry.wait()
+                await exchange.pacer.wait()
                 live = [line for line in lines if not line.subject.stopped]
                 job = next(jobs, None)
                 staff = exchange.panel.staff.values()
@@ -116,16 +109,13 @@ async def _run_wave(wave: Sequence[Member], workload: Workload, exchange: Exchan
                 expected = await admit(job, live) if budget.limited else Spend()
                 if expected is None:
                     return
-                open_jobs += 1
+                exchange.pacer.case_opened()
             for case, probes in job.steps:
                 await together(*(examine(workload, line, case, probes) for line in live))
                 progress.advance(len(live))
-            open_jobs -= 1
-            exchange.hungry.set()
+            exchange.pacer.case_closed()
             budget.promised -= expected
             settled.set()
-            # A replayed case never waits, and Ctrl-C must still get through.
-            await asyncio.sleep(0)
 
     async with AsyncExitStack() as stack:
         for member in wave:

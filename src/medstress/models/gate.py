@@ -3,6 +3,9 @@
 import asyncio
 from collections import deque
 
+#: How many replies go on to the caller in one turn of the loop.
+_ABREAST = 6
+
 
 class Gate:
     def __init__(self, most: int) -> None:
@@ -14,6 +17,7 @@ class Gate:
         self._alone = False
         self._paused: asyncio.TimerHandle | None = None
         self._waiting: deque[tuple[asyncio.Future[None], bool]] = deque()
+        self._exit = asyncio.Semaphore(_ABREAST)
 
     async def enter(self, *, first: bool = False, alone: bool = False) -> int:
         """Wait for a place, at the head of the queue if `first`. Returns what `slow_down` takes."""
@@ -31,6 +35,15 @@ class Gate:
                 self.leave()
             raise
         return self._era
+
+    async def file_out(self) -> None:
+        """Let a burst of replies through a few at a time.
+
+        The loop would take the whole burst through each step together, so that no place was
+        refilled until all were stored, and the same burst would come back at every round trip.
+        """
+        await self._exit.acquire()
+        asyncio.get_running_loop().call_soon(self._exit.release)
 
     def leave(self) -> None:
         self._inside -= 1
