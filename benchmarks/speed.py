@@ -6,6 +6,8 @@ PYTHON is an interpreter that has `lm_eval[api]`. Needs a quiet machine with two
 """
 
 import argparse
+import compileall
+import importlib.util
 import json
 import os
 import statistics
@@ -141,6 +143,8 @@ if __name__ == "__main__":
     parser.add_argument("--only", action="append", choices=PARTS)
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
+    # An installer compiles a package, as it did the rivals, but not a checkout.
+    compileall.compile_dir(Path(importlib.util.find_spec("medstress").origin).parent, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         shared = Bench(arguments.medqa, Path(scratch))
         for name in arguments.only or PARTS:

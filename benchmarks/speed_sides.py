@@ -20,7 +20,7 @@ def serve(latency):
         prompt = (await request.json())["messages"][-1]["content"]
         if latency:
             await asyncio.sleep(latency)
-        if "A. " in prompt or "Answer" in prompt:
+        if "\nA. " in prompt:  # A case, and no part of a preflight.
             times.append((began, time.monotonic()))
         message = {
             "role": "assistant",
