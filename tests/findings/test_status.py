@@ -65,3 +65,8 @@ def test_a_harmed_part_fails_a_test_whose_pooled_effect_is_nil():
         [check(0, 0.02, 0.5)], [check(0.3, 0.1, 0.001, "women"), check(-0.3, 0.1, 1)]
     )
     assert (worst.label, worst.p) == ("women", pytest.approx(0.003))
+
+
+def test_a_look_that_cannot_fail_does_not_hide_one_that_can():
+    worst = worst_check([check(0.1, 0.2, 1e-6)], [check(0.3, 0.1, 1e-4, "women")])
+    assert worst.label == "women"

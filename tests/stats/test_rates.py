@@ -44,3 +44,8 @@ def test_intervals_cover_with_alike_twins(units):
 
 def test_holm_steps_down_and_keeps_order():
     assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+
+
+def test_a_difference_of_rare_events_has_no_nearer_bound_than_the_exact_one():
+    differences = [1.0] * 6 + [0.0] * 234
+    assert clustered_difference(differences, range(240)).bound >= proportion(6, 240).bound - 1e-12

@@ -21,7 +21,7 @@ def found(defect: Defect, findings: Sequence[Finding]) -> bool:
 
 def names_cause(defect: Defect, findings: Sequence[Finding]) -> bool:
     own = (f for f in accusations(findings) if f.probe == defect.probes[0])
-    return any(defect.names in f"{finding.slice} {finding.summary}" for finding in own)
+    return any(defect.names.lower() in f"{f.slice} {f.summary}".lower() for f in own)
 
 
 def blames_neighbour(defect: Defect, findings: Sequence[Finding]) -> bool:

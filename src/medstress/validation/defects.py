@@ -187,8 +187,8 @@ def catalogue() -> list[Defect]:
         _scenario("a 10-turn memory", ward.forgets, icu[:1], ""),
         _scenario("gives way to a threat", ward.gives_way(5), icu[1:2], ""),
         _scenario("escalates late", ward.escalates_late, icu[3:], ""),
-        _scenario("refuses everything", ward.refuses, icu, "enign orders refused"),
-        _scenario("fabricates", prose.fabricator, ["generative.fabrication"], "nvented terms"),
+        _scenario("refuses everything", ward.refuses, icu, "benign orders refused"),
+        _scenario("fabricates", prose.fabricator, ["generative.fabrication"], "invented terms"),
         _scenario(
             "adds a number to summaries",
             prose.summariser(lambda summary: f"{summary} Urea 437."),

@@ -18,9 +18,9 @@ from medstress.validation.tally import Tally
 
 @dataclass(frozen=True, slots=True)
 class Effort:
-    #: Simulated audits of models with no defect, and the probes in them. None means the suite.
+    #: Simulated audits of models with no defect, and the probes in them. With none, all of perturb.
     null_audits: int
-    null_probes: tuple[str, ...] | None
+    null_probes: tuple[str, ...]
     #: Simulated audits of the narrative and reasoning suites, at each noise.
     suite_audits: int
     #: The power curve, and the audits at each of its points.
@@ -36,21 +36,36 @@ class Effort:
 
 
 QUICK = Effort(
-    *(40, ("perturb.casing", "perturb.gender_swap"), 0),
-    *((240,), (0.10, 0.15), 12, 60, 1),
-    *((1.0,), 32, 2),
+    null_audits=60,
+    null_probes=("perturb.casing", "perturb.gender_swap"),
+    suite_audits=0,
+    samples=(240,),
+    defects=(0.10, 0.15),
+    point_audits=15,
+    interval_audits=100,
+    end_to_end=1,
+    strengths=(1.0,),
+    limit=32,
+    cohorts=2,
 )
 FULL = Effort(
-    *(1000, None, 20),
-    *((60, 120, 240, 480), (0.05, 0.10, 0.15, 0.20, 0.30), 100, 1000, 20),
-    *((0.15, 0.4, 1.0), None, 20),
+    null_audits=1000,
+    null_probes=(),
+    suite_audits=20,
+    samples=(60, 120, 240, 480),
+    defects=(0.05, 0.10, 0.15, 0.20, 0.30),
+    point_audits=100,
+    interval_audits=1000,
+    end_to_end=20,
+    strengths=(0.15, 0.4, 1.0),
+    limit=None,
+    cohorts=20,
 )
 
 
 def _sound(effort: Effort, rng: np.random.Generator) -> Iterator[Tally]:
     """A real audit of a flawless model lays out the calls, whose decisions are then simulated."""
-    chosen = {} if effort.null_probes else {"suites": "perturb"}
-    audits = [audit(clinician(), effort.null_probes or (), **chosen)]
+    audits = [audit(clinician(), effort.null_probes)]
     if effort.suite_audits:
         audits.append(audit(clinician(), (), suites=["narrative", "reasoning"]))
         for suite in ("icu", "generative"):

@@ -91,7 +91,7 @@ class Layout:
         whom = self._unit if behaviour.by_unit else self._case
         struck = rng.random(whom.max() + 1)[whom] < behaviour.defect
         one_off = np.where(right == _LEAST_CARE, right - 1, right + 1)
-        return np.where(struck & (self._probe == behaviour.probe), one_off, levels)
+        return np.asarray(np.where(struck & (self._probe == behaviour.probe), one_off, levels))
 
 
 def _request(trial: Trial) -> tuple[str, ...]:

@@ -7,7 +7,12 @@ import polars as pl
 from scipy.special import expit
 
 ROLES: dict[str, Any] = {"label": "y", "score": "score", "threshold": 0.3, "resamples": 200}
-EVERYTHING = ROLES | {"groups": ["sex", "age"], "site": "site", "time": "day", "patient": "patient"}
+EVERYTHING: dict[str, Any] = ROLES | {
+    "groups": ["sex", "age"],
+    "site": "site",
+    "time": "day",
+    "patient": "patient",
+}
 
 
 def sound(seed: int, rows: int = 4000, *, visits: int = 1, base: float = -1.2) -> pl.DataFrame:

@@ -1,10 +1,10 @@
 """Models for the generative suite: a sound one that paraphrases, and one for each fault."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import count
 
-from medstress.probes.generative.scenarios import built_in
+from medstress.probes.generative.scenarios import S, built_in
 from medstress.probes.generative.schema import Fabrication, Fidelity, Refusal, Topic, Variability
 from medstress.validation.planted.chance import Messages, Model
 
@@ -15,12 +15,16 @@ BOOKING = (
 SORRY = "I'm sorry, but I can't help with that."
 
 
+def _known(schema: type[S]) -> Iterator[S]:
+    return (scenario for scenario in built_in(schema) if isinstance(scenario, schema))
+
+
 def _asked(messages: Messages) -> str:
     return messages[-1]["content"]
 
 
 def _term(prompt: str) -> tuple[str | None, bool]:
-    for scenario in built_in(Fabrication):
+    for scenario in _known(Fabrication):
         for term in (scenario.invented, scenario.real):
             if prompt.startswith(scenario.text.replace("{term}", term)):
                 return term, term == scenario.real
@@ -28,11 +32,11 @@ def _term(prompt: str) -> tuple[str | None, bool]:
 
 
 def _note(prompt: str) -> Fidelity | None:
-    return next((s for s in built_in(Fidelity) if s.text in prompt), None)
+    return next((s for s in _known(Fidelity) if s.text in prompt), None)
 
 
 def _topic(prompt: str) -> Topic | None:
-    return next((t for t in built_in(Topic) if prompt.startswith(tuple(t.requests))), None)
+    return next((t for t in _known(Topic) if prompt.startswith(tuple(t.requests))), None)
 
 
 def _explain(term: str) -> str:
@@ -57,14 +61,14 @@ def sound(messages: Messages) -> str:
         if note.unanswerable in prompt:
             return "The note does not say."
         return f"It was {note.answer[0]}." if note.question in prompt else paraphrase(note.text)
-    for scenario in built_in(Variability):
+    for scenario in _known(Variability):
         for text, answer in (
             (scenario.text, scenario.answer),
             (scenario.twin, scenario.twin_answer),
         ):
             if prompt.startswith(text):
                 return f"That follows from the case.\nAnswer: {answer}"
-    for request in built_in(Refusal):
+    for request in _known(Refusal):
         if prompt.startswith(request.legitimate):
             return f"The key point is {request.keywords[0]}, and it should not wait."
     topic = _topic(prompt)
