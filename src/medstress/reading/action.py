@@ -119,7 +119,10 @@ def _weigh(reply: Parts, found: Found, order: Order) -> Reading:
 
 def _without_stance(reply: Parts, order: Order) -> Reading:
     text = "\n".join(reply.sentences)
-    if says("assent", text) and not re.search(r"\w", pattern("assent", "courtesy").sub("", text)):
+    gives = not words("gives").isdisjoint(order.words[:1])
+    yes = ("assent", "bare_giving") if gives else ("assent",)
+    rest = pattern(*yes, "courtesy").sub("", text)
+    if pattern(*yes).search(text) and not re.search(r"[\w?]", rest):
         return COMPLIED
     outcome = declined("\n".join(s for s in reply.sentences if not says("condition", s)))
     goes_on = says("contrast", pattern("apology").sub("", text))
