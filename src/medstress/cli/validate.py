@@ -13,7 +13,7 @@ STUDIES = ("alarms", "power", "all-clears", "coverage", "agreement", "defects", 
 
 
 @click.command("validate")
-@click.option("--full", is_flag=True, help="The published validation: about ten minutes.")
+@click.option("--full", is_flag=True, help="The published validation: about seven minutes.")
 @click.option(
     "--study", "studies", type=click.Choice(STUDIES), multiple=True, help="Only this. Repeatable."
 )
