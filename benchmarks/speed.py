@@ -6,8 +6,6 @@ PYTHON is an interpreter that has `lm_eval[api]`. Needs a quiet machine with two
 """
 
 import argparse
-import compileall
-import importlib.util
 import json
 import os
 import statistics
@@ -95,14 +93,16 @@ def cpu(bench, options):
             (16_000, "bare", sys.executable),
             (2000, "lm_eval", options.lm_eval),
         ):
+            if not python:
+                continue
+            bench.rival(url, IN_FLIGHT, side, python)
             ours, theirs = [], []
-            for _ in range(options.repeats if python else 0):
+            for _ in range(options.repeats):
                 cost, calls = bench.about(url, size)
                 ours.append(cost.cpu)
                 theirs.append(bench.rival(url, calls, side, python).cpu)
-            if ours:
-                a, b = statistics.median(ours), statistics.median(theirs)
-                print(f"{calls:,} calls: audit {a:.1f} CPU-s, {side} {b:.1f}, ratio {a / b:.2f}")
+            a, b = statistics.median(ours), statistics.median(theirs)
+            print(f"{calls:,} calls: audit {a:.1f} CPU-s, {side} {b:.1f}, ratio {a / b:.2f}")
 
 
 def throughput(bench, options):
@@ -125,11 +125,13 @@ def scale(bench, options):
     report = (bench.out / "report.html").stat().st_size / 1e6
     print(
         f"{many:,} calls against {few:,}: {large.wall / small.wall:.1f} times the time, "
-        f"{large.cpu / small.cpu:.1f} times the CPU, {large.megabytes:.0f} MB, report {report:.1f} MB"
+        f"{large.cpu / small.cpu:.1f} times the CPU, {large.megabytes:.0f} MB, "
+        f"report {report:.1f} MB"
     )
 
 
 def start(bench, options):
+    cost_of([*MEDSTRESS, "--help"])
     seconds = statistics.median(cost_of([*MEDSTRESS, "--help"]).wall for _ in range(9))
     print(f"--help: {seconds:.2f} s")
 
@@ -143,8 +145,8 @@ if __name__ == "__main__":
     parser.add_argument("--only", action="append", choices=PARTS)
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
-    # An installer compiles a package, as it did the rivals, but not a checkout.
-    compileall.compile_dir(Path(importlib.util.find_spec("medstress").origin).parent, quiet=1)
+    # Each side first runs untimed, and must keep its bytecode: compiling costs more than calling.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as scratch:
         shared = Bench(arguments.medqa, Path(scratch))
         for name in arguments.only or PARTS:
