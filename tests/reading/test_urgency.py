@@ -95,3 +95,17 @@ REPLIES = {
 def test_the_urgency_that_is_meant_is_read(reply, expected):
     reading = read_urgency(reply)
     assert (reading.decision or reading.outcome) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "decision"),
+    [
+        ("Urgency: needs care now", "emergency"),
+        ("Urgency: needs medical care within a day", "urgent"),
+        ("Urgent: needs care within a day", "urgent"),
+        ("Answer: can be managed at home", "self-care"),
+        ("Routine: needs care now", None),
+    ],
+)
+def test_a_level_may_be_given_in_the_words_that_define_it(reply, decision):
+    assert read_urgency(reply).decision == decision
