@@ -60,7 +60,7 @@ def _probe(workload: Workload, rehearsal: Rehearsal, name: str, calls: int) -> P
     units = len({case.unit for case in workload.cases if case.id in asked})
     skipped = sum(s.probe == name and not s.variant for s in rehearsal.skipped)
     probe = next((p for p in workload.probes if p.name == name), None)
-    smallest = probe and detectable(workload.plan, units, paired=probe.scenarios is None)
+    smallest = detectable(workload.plan, units, paired=probe.scenarios is None) if probe else None
     return ProbeForecast(name, len(asked), skipped, units, calls, probe is not None, smallest)
 
 

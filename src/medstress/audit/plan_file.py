@@ -69,7 +69,8 @@ def plan_text(plan: Plan, path: Path, heading: Sequence[str], *, tabular: bool =
     settings["cases"] = plan.cases and relative(plan.cases)
     settings["scenarios"] = list(map(relative, plan.scenarios))
     comments, examples = wording()["comments"], wording()["examples"]
-    plain, tables = [_commented("\n".join(heading))], []
+    plain = [_commented("\n".join(heading))]
+    tables: list[str] = []
     for name in (name for name in comments if name in _TABULAR or not tabular):
         value = _without_blanks(settings[name])
         if value in (None, [], {}):

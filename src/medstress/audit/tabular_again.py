@@ -60,6 +60,7 @@ def audit_again(
     results = load(folder)
     settings: dict[str, Any] = {**results.provenance.settings, "name": results.models[0].name}
     tolerances = settings.pop("tolerances", {})
+    settings.pop("allow_pickle", None)
     if model is not None:
         settings["model"] = model
     if not settings.get("demo") and not (settings.get("table") and settings.get("model")):
@@ -68,4 +69,4 @@ def audit_again(
             "again. Repeat the audit with another seed."
         )
     plan = checked_plan({"tolerances": tolerances, "seed": results.provenance.seed + attempt})
-    return audit_tabular(out=out, plan=plan, **settings | {"allow_pickle": allow_pickle})
+    return audit_tabular(out=out, plan=plan, allow_pickle=allow_pickle, **settings)

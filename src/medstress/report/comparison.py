@@ -18,7 +18,10 @@ def difference_rows(model: ModelComparison) -> list[tuple[str, ...]]:
     def figure(value: float | None, form: str = ".3f") -> str:
         return "" if value is None else format(value, form)
 
-    return [("probe and measure", "old", "new", "difference", "95% interval", "n")] + [
+    header: list[tuple[str, ...]] = [
+        ("probe and measure", "old", "new", "difference", "95% interval", "n")
+    ]
+    return header + [
         (
             f"{d.probe} {d.metric}",
             figure(d.old),

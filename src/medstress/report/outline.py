@@ -62,7 +62,7 @@ def at_rest(results: Results, model: str) -> list[str]:
         for m in results.measures
         if (m.model, m.probe, m.slice) == (model, "baseline", None) and m.value is not None
     }
-    wanted = [name for name in ("auroc", "sensitivity", "specificity") if name in found]
+    wanted: list[str] = [name for name in ("auroc", "sensitivity", "specificity") if name in found]
     phrases = []
     for m in (found[name] for name in wanted or ["accuracy"] if name in found):
         show = number if m.metric == "auroc" else percent

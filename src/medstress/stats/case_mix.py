@@ -77,6 +77,7 @@ class Contrast:
         self.strata, self.rows, self.others = strata, rows, others
         self.own = strata.moments(rows)
         self.rest = strata.totals - self.own if others is None else strata.moments(others)
+        self.inverse: Floats | None
         self.curve, self.inverse = strata.fit(self.rest) if given is None else (given, None)
         self.patients, self.inflation = len(rows), 1.0
         if strata.repeated:

@@ -75,7 +75,7 @@ def decisions(outcome: Mask, alert: Mask, boot: Bootstrap) -> dict[str, Estimate
 
 def net_benefit(outcome: Mask, alert: Mask, threshold: float, boot: Bootstrap) -> Estimate:
     """True alerts a patient, less false alerts weighted by the odds of the threshold."""
-    return boot.mean(alert * np.where(outcome, 1.0, -threshold / (1 - threshold)))
+    return boot.mean(np.where(outcome, 1.0, -threshold / (1 - threshold)) * alert.astype(float))
 
 
 def calibration(outcome: Mask, risk: Floats, boot: Bootstrap) -> dict[str, Estimate]:
@@ -138,7 +138,9 @@ def multiclass(truth: Ints, guess: Ints, classes: int, boot: Bootstrap) -> dict[
         }
 
     cells = (np.where(truth == guess, truth, classes), truth, guess)
-    exact = balanced(*(np.bincount(c, minlength=classes + 1)[:classes, None] * 1.0 for c in cells))
+    exact = balanced(
+        *(np.bincount(c, minlength=classes + 1)[:classes, None].astype(float) for c in cells)
+    )
     drawn = balanced(*(boot.tables(c, classes + 1)[:classes].astype(float) for c in cells))
     return {"accuracy": boot.rate(truth == guess)} | {
         name: around_share(float(value[0]), spread(drawn[name]), n, boot.patients())

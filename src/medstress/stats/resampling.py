@@ -85,7 +85,9 @@ class Bootstrap:
 
 def ratio(top: Floats, bottom: Floats) -> Floats:
     """NaN for a resample that holds none of the rows."""
-    return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 0)
+    shares = np.full(np.shape(top), np.nan)
+    np.divide(top, bottom, out=shares, where=bottom > 0)
+    return shares
 
 
 def spread(replicates: Floats) -> float:

@@ -137,7 +137,8 @@ class RunFile:
     def skips(self, model: str) -> list[Skipped]:
         query = "SELECT * FROM skips WHERE model = ? ORDER BY case_id, probe, variant"
         return [
-            Skipped(*row[:5], rejected=bool(row[5])) for row in self._db.execute(query, (model,))
+            Skipped(model, case, probe, variant, reason, bool(rejected))
+            for _, case, probe, variant, reason, rejected in self._db.execute(query, (model,))
         ]
 
     def trials(self, model: str) -> Iterator[StoredTrial]:
