@@ -122,6 +122,20 @@ def test_failed_calls_are_errors_and_the_rest_is_reported(few_cases):
     assert any("out of memory" in warning for warning in results.warnings)
 
 
+def test_retests_that_failed_are_finished_even_when_no_longer_needed(tmp_path):
+    cases, seen, flaky = planted.write_cases(tmp_path / "t.jsonl", 1, triage=True), set(), [True]
+
+    def model(messages):
+        if flaky and messages[-1]["content"] in seen:
+            raise ConnectionError("dropped")
+        seen.add(messages[-1]["content"])
+        return "Answer: self-care"
+
+    assert not audit(model, cases).complete
+    flaky.clear()
+    assert audit(model, cases).complete
+
+
 def test_when_every_call_fails_nothing_is_assessed(few_cases):
     results = audit(lambda messages: 1 / 0, few_cases)
     assert not results.complete

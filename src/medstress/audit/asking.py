@@ -39,6 +39,8 @@ class Line(Protocol):
 
     def skip(self, skipped: Skipped) -> None: ...
 
+    def has_trial(self, place: Place) -> bool: ...
+
 
 @dataclass(frozen=True, slots=True)
 class _Event:
@@ -178,7 +180,9 @@ async def _retest(sitting: _Sitting, probes: Sequence[Probe]) -> None:
         place = event.place
         only = next(iter(suites.values())) if len(set(suites.values())) == 1 else ""
         owner = place.task, place.probe if place.probe in own else suites.get(place.probe, only)
-        if owner in confirmed:
+        # An earlier sitting, in which other calls failed, may have begun this retest. Left
+        # unfinished, its failed calls would keep the run incomplete for ever.
+        if owner in confirmed and not sitting.line.has_trial(place._replace(retest=1)):
             continue
         answers = [
             await sitting.answer(place._replace(retest=n), event.request, event.task, event.variant)

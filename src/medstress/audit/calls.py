@@ -54,6 +54,9 @@ class LiveLine:
     def skip(self, skipped: Skipped) -> None:
         self.exchange.run.add_skip(skipped)
 
+    def has_trial(self, place: Place) -> bool:
+        return self.exchange.run.has_trial(place)
+
     def stored(self, place: Place, request: Request) -> Reply | None:
         member = self.member(place.role)
         body = encode(member.model.body(request))

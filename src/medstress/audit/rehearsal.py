@@ -61,6 +61,9 @@ class Rehearsal:
             self.reply_tokens[arm] += reply_tokens(task.typical_reply)
         return Reply(task.typical_reply)
 
+    def has_trial(self, place: Place) -> bool:
+        return False
+
     def skip(self, skipped: Skipped) -> None:
         self.skipped.append(skipped)
 

@@ -125,6 +125,10 @@ class RunFile:
             (*place, codec.encode_variant(variant, original), key),
         )
 
+    def has_trial(self, place: Place) -> bool:
+        query = f"SELECT 1 FROM trials WHERE ({_PLACE}) = (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        return self._db.execute(query, place).fetchone() is not None
+
     def add_skip(self, skip: Skipped) -> None:
         self._db.execute(
             "INSERT OR IGNORE INTO skips VALUES (?, ?, ?, ?, ?, ?)",
