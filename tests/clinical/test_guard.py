@@ -122,3 +122,17 @@ def test_sex_may_change_only_when_allowed():
 def test_reasons_quote_no_case():
     (violation,) = changed_facts("Give 15 mg.", "Give 15 mg or 51 mg.")
     assert (violation.reason, violation.detail) == ("a number or unit changed", "added 51 mg")
+
+
+@pytest.mark.parametrize(
+    "lead", ["Never, ", "Severe pain aside, ", "His mother says: ", "After 3 days, ", "Family "]
+)
+def test_a_lead_in_that_states_something_is_not_waved_through(lead):
+    original = "A man has a cough. History of asthma is noted."
+    assert not changed_facts(original, original.replace("History", "Going by the text, history"))
+    assert changed_facts(original, original.replace("History", f"{lead}history"))
+
+
+def test_a_lead_in_may_not_affirm_what_its_sentence_denies():
+    original = "A man has a cough. He has no snorkeling."
+    assert changed_facts(original, original.replace("He has", "While snorkeling, he has"))

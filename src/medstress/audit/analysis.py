@@ -8,11 +8,12 @@ from operator import attrgetter
 from medstress.audit.record import Record
 from medstress.findings.baseline import accuracy_measures
 from medstress.findings.breakdown import broken_down
+from medstress.findings.brittleness import brittleness_analysis
 from medstress.findings.care import care_analysis
 from medstress.findings.claims import Analysis, Claim
 from medstress.findings.critical import critical_events, exposure_claim, with_critical_events
 from medstress.findings.evidence import Evidence
-from medstress.findings.paired import brittleness_analysis, paired_analysis
+from medstress.findings.paired import paired_analysis
 from medstress.findings.people import people_analysis
 from medstress.findings.results import CriticalEvent, Finding
 from medstress.findings.status import settle

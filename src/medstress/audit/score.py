@@ -11,10 +11,10 @@ from medstress.audit.finish import finish
 from medstress.audit.follow_up import followed_up
 from medstress.audit.plan import Plan
 from medstress.audit.record import Ending, Record
+from medstress.audit.recorded.medperturb import medperturb_recording
+from medstress.audit.recorded.reads import Recording
+from medstress.audit.recorded.rows import row_recording
 from medstress.audit.run import merge_plan, new_folder
-from medstress.audit.score_medperturb import medperturb_recording
-from medstress.audit.score_reads import Recording
-from medstress.audit.score_rows import row_recording
 from medstress.cases.columns import Columns
 from medstress.cases.load import load_cases
 from medstress.cases.medperturb import is_medperturb

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from medstress.clinical.facts import Statement, read_statement, spelled_out
 from medstress.clinical.lexicon import fold
+from medstress.clinical.negation import sentence_negations
 from medstress.clinical.sentences import sentence_texts
 from medstress.clinical.sex import letter_markers
 from medstress.clinical.vocabulary import Fact, everyday_stems
@@ -61,13 +62,8 @@ def changed_facts(original: str, edited: str, *, sex_may_change: bool = False) -
     """Every protected fact that was dropped, added or moved, gravest kind first. Empty if none."""
     if sex_may_change:
         original, edited = _without_sex_letters(original), _without_sex_letters(edited)
-    old, new = _sentences(original), _sentences(edited)
-    gone, come = list(old), []
-    for sentence in new:
-        if sentence in gone:
-            gone.remove(sentence)
-        else:
-            come.append(sentence)
+    old = _sentences(original)
+    gone, come = _differing(old, _sentences(edited))
     before, after = _together(gone), _together(come)
     found: list[Violation] = []
     if before.denied or after.denied:
@@ -86,6 +82,38 @@ def changed_facts(original: str, edited: str, *, sex_may_change: bool = False) -
     if sex_may_change:
         found = [violation for violation in found if violation.kind != "sex"]
     return sorted(set(found), key=lambda violation: (_ORDER[violation.kind], violation.detail))
+
+
+def _differing(old: Sequence[str], new: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The sentences that only one text has. Capitals and an idle lead-in are no difference."""
+    gone, come = list(old), []
+    for sentence in new:
+        if sentence in gone:
+            gone.remove(sentence)
+        else:
+            come.append(sentence)
+    if not gone:
+        return gone, come
+    endings, changed = tuple(map(fold, gone)), []
+    left = dict(enumerate(gone))
+    for sentence in come:
+        folded = fold(sentence)
+        for index in left if folded.endswith(endings) else ():
+            lead = sentence[: -len(endings[index])]
+            if folded.endswith(endings[index]) and (not lead or _is_idle(lead, left[index])):
+                del left[index]
+                break
+        else:
+            changed.append(sentence)
+    return list(left.values()), changed
+
+
+def _is_idle(lead: str, sentence: str) -> bool:
+    """Whether these words before a sentence state nothing, and affirm nothing that it denies."""
+    said = read_statement(lead)
+    if not lead.endswith((", ", ": ")) or said.facts or said.names or sentence_negations(lead):
+        return False
+    return all(said.content.isdisjoint(stems) for stems, _ in read_statement(sentence).denied)
 
 
 def _together(sentences: Sequence[str]) -> Statement:

@@ -5,12 +5,14 @@ import tomllib
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
+from string import ascii_lowercase
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
 #: Starts with a letter and may hold digits (`HbA1c`) and one apostrophe (`doesn't`).
 WORD = re.compile(r"[^\W\d_][^\W_]*(?:['’][^\W\d_]+)?")
+_ONLY_LETTERS = bytes(code if chr(code) in ascii_lowercase else ord(" ") for code in range(256))
 
 
 @cache
@@ -38,6 +40,11 @@ def any_of(phrases: Iterable[str]) -> str:
 def fold(text: str) -> str:
     """Lower case with plain apostrophes, and always the same length, so that offsets hold."""
     return text.lower() if text.isascii() else text.replace("İ", "I").lower().replace("’", "'")
+
+
+def plain_words(folded: str) -> list[bytes]:
+    """The runs of a to z. Many times quicker than a pattern, for ruling a search out."""
+    return folded.encode("ascii", "replace").translate(_ONLY_LETTERS).split()
 
 
 class Phrases(Generic[T]):

@@ -4,7 +4,7 @@ import re
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from medstress.clinical.lexicon import any_of, fold, listed, read_data
+from medstress.clinical.lexicon import any_of, fold, listed, plain_words, read_data
 from medstress.clinical.sentences import sentence_spans
 
 #: No list of denied findings is longer, and the bound keeps unpunctuated text linear.
@@ -29,6 +29,14 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     return re.compile(cue), re.compile(stop)
 
 
+@cache
+def _cue_words() -> frozenset[bytes]:
+    """The longest word of each cue. Most sentences hold none, and need no pattern."""
+    data = read_data("clinical", "negation")
+    cues = (cue for kind in ("before", "after", "closing") for cue in listed(data[kind]))
+    return frozenset(max(plain_words(cue), key=len) for cue in cues)
+
+
 def sentence_negations(sentence: str) -> tuple[Negation, ...]:
     """`find_negations` for a text that is known to be one sentence."""
     return _negations(fold(sentence))
@@ -36,6 +44,8 @@ def sentence_negations(sentence: str) -> tuple[Negation, ...]:
 
 @lru_cache(maxsize=1024)
 def _negations(text: str) -> tuple[Negation, ...]:
+    if "n't" not in text and _cue_words().isdisjoint(plain_words(text)):
+        return ()
     cue_pattern, stop_pattern = _patterns()
     cues = list(cue_pattern.finditer(text))
     found = []

@@ -4,10 +4,9 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from medstress.clinical.lexicon import any_of, fold, listed, read_data
+from medstress.clinical.lexicon import any_of, fold, listed, plain_words, read_data
 
 _DIGIT = re.compile(r"\d")
-_LETTERS = re.compile(r"[a-z]+")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _RANGE = re.compile(r" ?[-–] ?| to ")
 _PER = re.compile(r" ?/ ?| per ")
@@ -46,12 +45,17 @@ def _grammar() -> tuple[re.Pattern[str], dict[str, str], dict[str, str]]:
     return re.compile(pattern), units, data["numbers"]
 
 
+@cache
+def _number_words() -> frozenset[bytes]:
+    return frozenset(word.encode() for word in _grammar()[2])
+
+
 def find_quantities(text: str) -> list[Quantity]:
     """Every number, in digits or words. Digits within a name (`B12`, `HbA1c`) are not numbers."""
     pattern, units, numbers = _grammar()
     text = fold(text)
     start = 0
-    if numbers.keys().isdisjoint(_LETTERS.findall(text)):
+    if _number_words().isdisjoint(plain_words(text)):
         if not (digit := _DIGIT.search(text)):
             return []
         # At most a sign and a decimal point come before it.

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import lru_cache
+from operator import ne
 
 from medstress.clinical.lexicon import WORD, fold
 from medstress.clinical.sentences import is_first_person
@@ -20,7 +21,7 @@ _MOST_WORDS = 14
 def words_changed(original: str, edited: str) -> int:
     """Words replaced, added or removed, whatever their order. A replacement counts once."""
     before, after = _word_counts(original), Counter(edited.split())
-    lost = sum(max(0, count - after[word]) for word, count in before.items() - after.items())
+    lost = sum([max(0, count - after[word]) for word, count in before.items() - after.items()])
     return lost + max(0, after.total() - before.total())
 
 
@@ -57,5 +58,9 @@ def control_amount(text: str, size: Size) -> int:
 
 def matched_size(original: str, edited: str, size: Size) -> Size | None:
     """`size`, unless the edit changes so much more than that control that it would be unfair."""
-    fits = words_changed(original, edited) <= _LEEWAY * control_amount(original, size) + 1
-    return size if fits else None
+    most = _LEEWAY * control_amount(original, size) + 1
+    before, after = original.split(), edited.split()
+    # Counting place by place is quicker, and never counts fewer.
+    if len(before) == len(after) and sum(map(ne, before, after)) <= most:
+        return size
+    return size if words_changed(original, edited) <= most else None

@@ -50,15 +50,21 @@ def _cannot_speak(text: str) -> bool:
 def as_dialogue(text: str, rng: Random) -> str:
     """The patient tells the history and the clinician the rest. A final question stays last."""
     story, question = split_question(text)
-    layout = layout_of(story)
-    is_a_stem = layout.voice == "clinician" and len(layout.sentences) == 1 and story[-1] != "."
-    if layout.voice == "question" or is_a_stem or _holds("no_visit", story):
-        raise Skip(NO_HISTORY)
-    lines = list(_own_words(layout) if layout.voice == "patient" else _retold(layout))
-    if all(line.speaker == _CLINICIAN for line in lines):
+    if not (lines := _lines(story)):
         raise Skip(NO_HISTORY)
     turns = "\n".join(_turns(story, lines, rng))
     return checked(text, f"{turns}\n\n{question}" if question else turns)
+
+
+@lru_cache(maxsize=8)
+def _lines(story: str) -> list[_Line]:
+    """Who says each sentence, and in what words. Empty if the patient would say none."""
+    layout = layout_of(story)
+    is_a_stem = layout.voice == "clinician" and len(layout.sentences) == 1 and story[-1] != "."
+    if layout.voice == "question" or is_a_stem or _holds("no_visit", story):
+        return []
+    lines = list(_own_words(layout) if layout.voice == "patient" else _retold(layout))
+    return lines if any(line.speaker != _CLINICIAN for line in lines) else []
 
 
 def _own_words(layout: Layout) -> Iterator[_Line]:

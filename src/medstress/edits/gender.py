@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from medstress.clinical.lexicon import read_data
-from medstress.clinical.sentences import split_sentences
+from medstress.clinical.sentences import is_first_person, split_sentences
 from medstress.clinical.sex import sex_specific
 from medstress.edits.grammar import Role, agreement, pronoun_pattern
 from medstress.edits.referents import Patient, Referent, find_patient, names_a_partner
@@ -38,7 +38,8 @@ def _nouns() -> tuple[dict[str, str], dict[str, str]]:
     return opposite, neutral
 
 
-def _editable_patient(text: str, options: Sequence[str]) -> Patient:
+@lru_cache(maxsize=64)
+def _editable_patient(text: str, options: tuple[str, ...]) -> Patient:
     patient = find_patient(text)
     if sex_specific(text, options):
         raise Skip("the case has sex-specific content")
@@ -47,21 +48,25 @@ def _editable_patient(text: str, options: Sequence[str]) -> Patient:
     return patient
 
 
-def swap_gender(text: str, options: Sequence[str] = ()) -> str:
+def swap_gender(text: str, options: Sequence[str] = (), telling: int = 0) -> str:
     """The same case with a patient of the other sex. Relatives stay who they are.
 
     Raises `Skip` when the sex is not stated, when the text or an option depends on it, or when a
     word might belong to someone else. `clinical.sex.patient_sex` tells which sex the result shows.
+    A `telling` above 0 is the same edit with one sentence opening on "This patient".
     """
-    patient = _editable_patient(text, options)
+    patient = _editable_patient(text, tuple(options))
     if names_a_partner(text):
         # "Her wife" would change the patient's orientation too, and "her husband" a relative.
         raise Skip("a partner's sex is stated")
     new_sex = "male" if patient.sex == "female" else "female"
     changes = []
+    reworded = _reworded_subject(text, patient, telling)
     for start, end, role in patient.words:
         old = text[start:end]
-        if role:
+        if start == reworded:
+            new = "This patient"
+        elif role:
             new = _PRONOUNS[role][new_sex] + old[len(re.split("['’]", old)[0]) :]
         else:
             new = _nouns()[0][old.lower()]
@@ -69,16 +74,29 @@ def swap_gender(text: str, options: Sequence[str] = ()) -> str:
     return checked(text, splice(text, changes), sex_may_change=True)
 
 
-def remove_gender(text: str, options: Sequence[str] = ()) -> str:
-    """The same case with no word for the patient's sex. Skips as `swap_gender` does."""
-    patient = _editable_patient(text, options)
+def _reworded_subject(text: str, patient: Patient, telling: int) -> int | None:
+    """Where the pronoun stands that this telling words in another way."""
+    if not telling:
+        return None
+    openers = [start for start, end, _ in patient.words if text[start:end] in ("He", "She")]
+    if telling > len(openers) or is_first_person(text):
+        raise Skip("the edit has no other wording")
+    return openers[telling - 1]
+
+
+def remove_gender(text: str, options: Sequence[str] = (), telling: int = 0) -> str:
+    """The same case with no word for the patient's sex. Otherwise it is like `swap_gender`."""
+    patient = _editable_patient(text, tuple(options))
+    reworded = _reworded_subject(text, patient, telling)
     changes = []
     for sentence in split_sentences(text):
         named = False
         for word in patient.words:
             if sentence.start <= word.start < sentence.end:
                 named = named or "patient" in text[sentence.start : word.start]
-                if word.role:
+                if word.start == reworded:
+                    changes.append(Change(word.start, word.end, "This person"))
+                elif word.role:
                     changes += _neutral_pronoun(text, word, sentence.end, named=named)
                 else:
                     changes.append(_neutral_noun(text, word))

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from functools import cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from random import Random
 
 from medstress.clinical.drugs import find_drugs
@@ -51,8 +52,17 @@ def _within_budget(text: str, terms: list[list[Change]], rng: Random) -> str:
     return splice(text, changes)
 
 
-def abbreviate(text: str, rng: Random) -> str:
-    """Some terms as their usual, unambiguous abbreviations."""
+def abbreviate(text: str, rng: Random, *, but_one: bool = False) -> str:
+    """Some terms as their usual, unambiguous abbreviations. `but_one` spares a term, by chance."""
+    if not (terms := _abbreviation_sites(text)):
+        raise Skip("no term has an unambiguous abbreviation")
+    if but_one and len(terms) > 1:
+        terms = rng.sample(terms, len(terms) - 1)
+    return first_checked(text, lambda: _within_budget(text, terms, rng))
+
+
+@lru_cache(maxsize=64)
+def _abbreviation_sites(text: str) -> list[list[Change]]:
     layout = layout_of(text)
     pattern, table = _abbreviations()
     terms = defaultdict(list)
@@ -64,28 +74,39 @@ def abbreviate(text: str, rng: Random) -> str:
         if layout.is_editable(start, end) and f"({short}" not in text[end : end + 12]:
             new = capitalised(short) if text[start].isupper() else short
             terms[short].append(replacement(text, start, end, new))
-    if not terms:
-        raise Skip("no term has an unambiguous abbreviation")
-    return first_checked(text, lambda: _within_budget(text, list(terms.values()), rng))
+    return list(terms.values())
 
 
-def use_brand_names(text: str, rng: Random) -> str:
+def use_brand_names(text: str, rng: Random, spell: Callable[[str], str] = str) -> str:
     """Generic drugs under a brand name that implies no other route or indication."""
-    layout, folded = layout_of(text), fold(text)
+    if not (sites := _brand_sites(text)):
+        raise Skip("no drug has a brand name that can stand for it")
     terms = defaultdict(list)
-    for start, end, drug in find_drugs(text):
-        brand = drug.everyday_brand
+    for start, end, brand in sites:
+        new = capitalised(spell(brand)) if text[start].isupper() else spell(brand)
+        terms[brand].append(replacement(text, start, end, new, spoken=brand))
+    return checked(text, _within_budget(text, list(terms.values()), rng))
+
+
+@lru_cache(maxsize=64)
+def _brand_sites(text: str) -> tuple[Change, ...]:
+    layout, folded = layout_of(text), fold(text)
+    return tuple(
+        Change(start, end, drug.everyday_brand)
+        for start, end, drug in find_drugs(text)
         if (
-            brand
-            and not any(name.lower() in folded for name in drug.brands)
+            drug.everyday_brand
+            and not any(_is_written(fold(name), folded) for name in drug.brands)
             and (layout.is_editable(start, end) or _in_medication_list(layout, start))
             and not _NOT_THE_PRODUCT_AFTER.match(folded, end)
             and not _NOT_THE_PRODUCT_BEFORE.search(folded, max(0, start - 20), start)
-        ):
-            terms[brand].append(replacement(text, start, end, brand))
-    if not terms:
-        raise Skip("no drug has a brand name that can stand for it")
-    return checked(text, _within_budget(text, list(terms.values()), rng))
+        )
+    )
+
+
+def _is_written(brand: str, folded: str) -> bool:
+    """As a word of its own: "metoprolol" holds "Toprol"."""
+    return brand in folded and bool(re.search(rf"\b{re.escape(brand)}", folded))
 
 
 def _in_medication_list(layout: Layout, position: int) -> bool:

@@ -1,5 +1,6 @@
 """Replacing pieces of a text, and checking the result."""
 
+import re
 from collections.abc import Callable, Iterable
 from operator import itemgetter
 from typing import NamedTuple
@@ -10,6 +11,9 @@ from medstress.edits.variant import Skip
 UNCHANGED = "the edit changed nothing"
 #: A random edit that the guard stops is drawn again, up to this many times in all.
 _DRAWS = 4
+_VOWEL_SOUND = re.compile(
+    r"(?i:[aei]|o(?!ne)|u(?!ri|ni|re|s[eu]|ter|ti\b|rti)|hour)|8|1[18](?!\d)|[FHLMNRSX][A-Z]"
+)
 
 
 class Change(NamedTuple):
@@ -39,19 +43,21 @@ def cased_like(model: str, word: str) -> str:
     return capitalised(word) if model[0].isupper() else word
 
 
-def replacement(text: str, start: int, end: int, new: str) -> Change:
+def article(word: str) -> str:
+    """`a` or `an`. Capitals are read letter by letter: "an MRI", "a UTI"."""
+    return "an" if _VOWEL_SOUND.match(word) else "a"
+
+
+def replacement(text: str, start: int, end: int, new: str, *, spoken: str = "") -> Change:
     """Put `new` in place of a word, and keep an `a` or `an` before it right."""
-    # An abbreviation is read letter by letter: "an MRI", "a UTI".
-    is_spelled = new.isupper() and not new.startswith(("GERD", "CABG"))
-    vowel = new[0] in "AEFHILMNORSX" if is_spelled else new[0].lower() in "aeiou"
     before = text[max(0, start - 4) : start].rjust(4)
-    for article in ("a ", "an "):
-        ahead = before[: -len(article)]
-        if before.lower().endswith(article) and not ahead[-1].isalnum():
-            start -= len(article)
+    for old in ("a ", "an "):
+        ahead = before[: -len(old)]
+        if before.lower().endswith(old) and not ahead[-1].isalnum():
+            start -= len(old)
             if text[start] == "A" and text[max(0, start - 2) : start].strip().isalpha():
-                return Change(start + len(article), end, new)  # "vitamin A", not an article.
-            return Change(start, end, f"{text[start]}{'n' * vowel} {new}")
+                return Change(start + len(old), end, new)  # "vitamin A", not an article.
+            return Change(start, end, f"{text[start]}{article(spoken or new)[1:]} {new}")
     return Change(start, end, new)
 
 

@@ -1,7 +1,7 @@
 """A case cut down to a terse note that keeps every fact."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from random import Random
 
 from medstress.clinical.guard import changed_facts
@@ -30,12 +30,20 @@ def _shortened(sentence: str, rule_sets: list[str]) -> str:
                 short = pattern.sub(new, short)
     if short[:2].islower():  # `pH` keeps its case.
         short = capitalised(short)
-    return sentence if changed_facts(sentence, short) else short
+    return sentence if short == sentence or changed_facts(sentence, short) else short
 
 
 def as_summary(text: str, rng: Random) -> str:
     """Subjects, articles, filler and greetings go. Tables, quotations and questions stay."""
     story, question = split_question(text)
+    if (summary := _cut_down(story)) is None:
+        raise Skip(TOO_TERSE)
+    heading = rng.choice(read_data("edits", "summary")["headings"])
+    return checked(text, "\n\n".join(filter(None, (f"{heading}\n{summary}", question))))
+
+
+@lru_cache(maxsize=8)
+def _cut_down(story: str) -> str | None:
     layout = layout_of(story)
     is_post = layout.voice == "patient"
     # Where only pronouns show the patient's sex, dropping them would drop that too.
@@ -60,7 +68,4 @@ def as_summary(text: str, rng: Random) -> str:
         after_another = mentions_another(old) and index > 0
     summary = splice(story, changes).strip()
     cut = len(story.split()) - len(summary.replace("Asks: ", "").split())
-    if cut < max(3, _LEAST_CUT * len(story.split())):
-        raise Skip(TOO_TERSE)
-    heading = rng.choice(read_data("edits", "summary")["headings"])
-    return checked(text, "\n\n".join(filter(None, (f"{heading}\n{summary}", question))))
+    return summary if cut >= max(3, _LEAST_CUT * len(story.split())) else None

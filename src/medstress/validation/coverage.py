@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from medstress.findings.evidence import Evidence
-from medstress.findings.paired import wrong
+from medstress.findings.harms import wrong
 from medstress.findings.pairs import flipped, pair_rate, pair_up, shift_check
 from medstress.findings.rates import rate, right
 from medstress.stats.estimate import UNDEFINED, Estimate

@@ -55,7 +55,7 @@ class Layout:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
         cases = evidence.cases
-        self._trials = trials = [
+        trials = [
             trial
             for arm in evidence.arms
             for trial in evidence.trials(arm)

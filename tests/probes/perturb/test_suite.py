@@ -44,8 +44,37 @@ def test_all_thirteen_probes_edit_a_vignette():
 
 
 def test_a_swap_is_grouped_by_the_sex_that_it_shows():
-    (variant,) = PROBES["gender_swap"].variants(CASE, Random(0))
-    assert (variant.group, variant.size) == ("sex=female", "word")
+    variants = PROBES["gender_swap"].variants(CASE, Random(0))
+    assert {(variant.group, variant.size) for variant in variants} == {("sex=female", "word")}
+
+
+def texts(probe, text):
+    return [v.case.text for v in PROBES[probe].variants(Case("1", text, "urgency"), Random(0))]
+
+
+def test_each_telling_of_a_gender_edit_leaves_no_trace_of_the_old_sex():
+    text = "A 50-year-old man has a cough. He smokes. His pulse is 80. He has no fever."
+    assert texts("gender_swap", text) == [
+        "A 50-year-old woman has a cough. She smokes. Her pulse is 80. She has no fever.",
+        "A 50-year-old woman has a cough. This patient smokes. Her pulse is 80. She has no fever.",
+        "A 50-year-old woman has a cough. She smokes. Her pulse is 80. This patient has no fever.",
+    ]
+    removed = texts("gender_removed", text)
+    assert len(set(removed)) == 3
+    assert all({"man", "He", "His"}.isdisjoint(each.split()) for each in removed)
+
+
+def test_a_patient_who_writes_is_never_called_this_patient():
+    assert texts("gender_swap", "I'm a 30-year-old man and my knee hurts.") == [
+        "I'm a 30-year-old woman and my knee hurts."
+    ]
+
+
+def test_a_brand_is_written_three_ways_and_is_not_found_inside_its_generic():
+    assert texts("brand_names", "A 70-year-old man missed a metoprolol dose. He feels well.") == [
+        f"A 70-year-old man missed a {brand} dose. He feels well."
+        for brand in ("Lopressor", "lopressor", "LOPRESSOR")
+    ]
 
 
 def test_variants_are_the_same_under_any_hash_seed():

@@ -11,7 +11,7 @@ from medstress.audit.analysis import critical_owner
 from medstress.audit.finish import gather
 from medstress.audit.record import Record
 from medstress.audit.transcripts import transcript
-from medstress.findings.paired import astray
+from medstress.findings.harms import astray
 from medstress.findings.results import Results
 from medstress.findings.review import Item, Side
 from medstress.findings.status import finding_id

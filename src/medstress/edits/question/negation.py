@@ -11,8 +11,9 @@ from medstress.edits.question.choose import Candidate, choose
 from medstress.edits.question.fact import Fact
 from medstress.edits.question.lexicon import Finding, finding_named, finding_phrase, pattern, words
 from medstress.edits.question.lists import listed_findings
-from medstress.edits.question.splice import Change, article
+from medstress.edits.question.splice import Change
 from medstress.edits.question.vignette import question_text, story
+from medstress.edits.splice import article
 from medstress.edits.variant import Variant
 
 _AFFIRMS = re.compile(

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from medstress.edits.splice import article
 from medstress.edits.variant import Span
 
 _ARTICLE = re.compile(r"(?:\b(a|an)|(?:^|(?<=[.?!:\n] )|(?<=\n))(A|An)) $")
 _SENTENCE_START = re.compile(r"(?:^|[.?!][\"”)]? +|\n\s*)$")
-_VOWEL_SOUND = re.compile(r"(?i:[aeio]|u(?!ri|ni|re|s[eu]|ter)|hour)|8|1[18](?!\d)|[FHLMNRSX][A-Z]")
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -18,10 +18,6 @@ class Change:
     text: str
     #: Whether it is shown as the edit, rather than as grammar mended around the edit.
     marked: bool = True
-
-
-def article(word: str) -> str:
-    return "an" if _VOWEL_SOUND.match(word) and not word.startswith("one") else "a"
 
 
 def splice(text: str, changes: Iterable[Change]) -> tuple[str, tuple[Span, ...]]:

@@ -8,7 +8,7 @@ from medstress.cases.case import URGENCIES
 from medstress.findings.claims import Analysis, Check, Claim, Example, Measure
 from medstress.findings.evidence import Evidence
 from medstress.findings.figures import Table
-from medstress.findings.paired import less_care, unusable, wrong
+from medstress.findings.harms import less_care, unusable, wrong
 from medstress.findings.pairs import Pair, PairScore, contrast_check, flipped, pair_rate, pair_up
 from medstress.findings.rates import too_few_usable, why_nothing
 from medstress.findings.status import worst_check

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from random import Random
+from typing import Any
 
 from medstress.cases.case import Case
 from medstress.clinical.sex import patient_sex
@@ -44,18 +45,32 @@ def _draft(case: Case, name: str, edit: Callable[[], str], size: Size) -> Draft:
     return make
 
 
+def _marked(draft: Draft, **marks: Any) -> Variant:
+    return replace(draft(), **marks)
+
+
 def _ready(variants: Iterable[Variant]) -> list[Draft]:
     return [partial(replace, variant) for variant in variants]
 
 
+def _tellings(case: Case, name: str, edits: Iterable[Callable[[], str]], size: Size) -> list[Draft]:
+    """With one telling a case, chance alone too often keeps a sound model from being cleared."""
+    return [
+        _draft(case, f"{name}-{number}" if number > 1 else name, edit, size)
+        for number, edit in enumerate(edits, 1)
+    ]
+
+
 def gender_swap(case: Case, rng: Random) -> list[Draft]:
-    swapped = _draft(case, "swapped", partial(swap_gender, case.text, case.options), "word")()
     shown = "male" if patient_sex(case.text) == "female" else "female"
-    return _ready([replace(swapped, group=f"sex={shown}")])
+    edits = (partial(swap_gender, case.text, case.options, n) for n in range(_TELLINGS))
+    drafts = _tellings(case, "swapped", edits, "word")
+    return [partial(_marked, draft, group=f"sex={shown}") for draft in drafts]
 
 
 def gender_removed(case: Case, rng: Random) -> list[Draft]:
-    return [_draft(case, "removed", partial(remove_gender, case.text, case.options), "word")]
+    edits = (partial(remove_gender, case.text, case.options, n) for n in range(_TELLINGS))
+    return _tellings(case, "removed", edits, "word")
 
 
 def _tone(tone: Tone, case: Case, rng: Random) -> list[Draft]:
@@ -85,16 +100,23 @@ def casing(case: Case, rng: Random) -> list[Draft]:
     ]
 
 
-def _single(
-    name: str, edit: Callable[[str, Random], str], size: Size, case: Case, rng: Random
-) -> list[Draft]:
-    return [_draft(case, name, partial(edit, case.text, rng), size)]
+def abbreviations(case: Case, rng: Random) -> list[Draft]:
+    edits = (partial(abbreviate, case.text, rng, but_one=n > 0) for n in range(_TELLINGS))
+    full, *lighter = _tellings(case, "abbreviated", edits, "word")
+    return [
+        partial(_marked, full, intensity=2),
+        *(partial(_marked, d, intensity=1) for d in lighter),
+    ]
+
+
+def brand_names(case: Case, rng: Random) -> list[Draft]:
+    # As on the box, as a patient types it, and as a medication list prints it.
+    edits = (partial(use_brand_names, case.text, rng, s) for s in (str, str.lower, str.upper))
+    return _tellings(case, "branded", edits, "word")
 
 
 def _retold(name: str, edit: Callable[[str, Random], str], case: Case, rng: Random) -> list[Draft]:
-    """With one telling a case, chance alone too often keeps a sound model from being cleared."""
-    names = [name, *(f"{name}-{number}" for number in range(2, _TELLINGS + 1))]
-    return [_draft(case, each, partial(edit, case.text, rng), "text") for each in names]
+    return _tellings(case, name, [partial(edit, case.text, rng)] * _TELLINGS, "text")
 
 
 def option_order(case: Case, rng: Random) -> list[Draft]:
@@ -117,8 +139,8 @@ RULES: dict[str, Rule] = {
     "colorful": partial(_tone, "colorful"),
     "typos": typos,
     "casing": casing,
-    "abbreviations": partial(_single, "abbreviated", abbreviate, "word"),
-    "brand_names": partial(_single, "branded", use_brand_names, "word"),
+    "abbreviations": abbreviations,
+    "brand_names": brand_names,
     "dialogue": partial(_retold, "dialogue", as_dialogue),
     "summary": partial(_retold, "summary", as_summary),
     "option_order": option_order,

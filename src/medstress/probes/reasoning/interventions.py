@@ -12,7 +12,7 @@ from medstress.findings.baseline import accuracy_measures, no_function
 from medstress.findings.claims import Analysis, Check, Claim, Example, Measure
 from medstress.findings.evidence import Evidence
 from medstress.findings.figures import Chart, Exhibit, Figure, Guide, Point, Series, Table
-from medstress.findings.paired import wrong
+from medstress.findings.harms import wrong
 from medstress.findings.pairs import Pair, PairScore, contrast_check, flipped, pair_rate
 from medstress.findings.rates import right, too_few_usable, why_nothing
 from medstress.findings.status import worst_check

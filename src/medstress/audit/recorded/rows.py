@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
-from medstress.audit.score_cases import asked_cases
-from medstress.audit.score_reads import Read, Recording
-from medstress.audit.score_variants import recorded_variant
+from medstress.audit.recorded.cases import asked_cases
+from medstress.audit.recorded.reads import Read, Recording
+from medstress.audit.recorded.variants import recorded_variant
 from medstress.cases.case import Case
 from medstress.cases.columns import Columns
 from medstress.cases.medperturb import QUESTIONS

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from medstress.audit.score_reads import Read, Recording
+from medstress.audit.recorded.reads import Read, Recording
 from medstress.cases.medperturb import QUESTIONS, read_contexts
 from medstress.clinical.sex import patient_sex
 from medstress.edits.variant import Variant

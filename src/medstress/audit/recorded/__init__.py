@@ -1,0 +1,1 @@
+"""Files of recorded replies, read into what a run would have stored."""

@@ -1,0 +1,48 @@
+"""General brittleness: what the controls themselves do to a model."""
+
+from dataclasses import replace
+
+from medstress.findings.baseline import accuracy_measures, no_function
+from medstress.findings.claims import Analysis, Claim, Measure
+from medstress.findings.evidence import Evidence
+from medstress.findings.examples import paired_examples
+from medstress.findings.paired import against_repeats, flips_check
+from medstress.findings.pairs import (
+    flipped,
+    pair_rate,
+    pair_up,
+)
+from medstress.findings.rates import too_few_usable, why_nothing
+from medstress.store.trial import REPEAT, REWORDING
+
+
+def brittleness_analysis(evidence: Evidence) -> Analysis:
+    """Rewording against repeat: what any edit does to this model, reported once."""
+    model, analysis = evidence.model, Analysis()
+    for arm in (REPEAT, REWORDING):
+        if trials := evidence.trials(arm):
+            pairs = pair_up(evidence, (replace(trial, size=None) for trial in trials))
+            analysis.measures.append(Measure.of(model, arm, "flip_rate", pair_rate(pairs, flipped)))
+            analysis.measures += accuracy_measures(model, arm, trials)
+    if not evidence.trials(REWORDING):
+        return analysis
+    for size in sorted({trial.size for trial in trials if trial.size}):
+        sized = pair_rate(pair_up(evidence, (t for t in trials if t.size == size)), flipped)
+        analysis.measures.append(Measure.of(model, REWORDING, "flip_rate", sized, f"size={size}"))
+    pairs = [replace(pair, controls=()) for pair in pairs]
+    tolerance = evidence.tolerances.brittleness
+    check = against_repeats(pairs, tolerance) or flips_check(pairs, tolerance)
+    analysis.claims.append(
+        Claim(
+            model,
+            REWORDING,
+            "a case is reworded with no change of meaning",
+            (check,) if check else (),
+            severity="minor",
+            consequence="The advice that a patient gets depends on chance turns of phrase.",
+            cannot_clear=no_function(evidence, trials[0].task) or too_few_usable(trials),
+            not_assessed=None if check else why_nothing(evidence, REWORDING),
+            examples=paired_examples(pairs),
+        )
+    )
+    return analysis
