@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from dataclasses import fields, replace
 
 import polars as pl
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from medstress.audit.listings import case_row
 from medstress.cases.bank import bank
+from medstress.cases.case import Case
 from medstress.cases.columns import Columns
 from medstress.cases.load import load_cases
 from medstress.errors import InputError
@@ -208,3 +210,8 @@ def test_levines_vignettes_load_with_flags_and_keep_their_diagnosis(shared_data)
     }
     assert len({case.unit for case in cases}) == 47
     assert cases[0].meta["Correct Diagnosis"] not in cases[0].text
+
+
+def test_a_retold_case_keeps_every_other_field():
+    case = Case(*(f"value of {field.name}" for field in fields(Case)))
+    assert case.retold("new") == replace(case, text="new")

@@ -94,7 +94,7 @@ class LiveLine:
                 reply = Reply(stop="error", error=str(error))
             messages = list(request.messages)
             own = None if list(body.get("messages", ())) == messages else messages
-            exchange.run.add_call(key, text, reply, own, commit=False)
+            exchange.run.add_call(key, text, reply, own)
             if isinstance(member.model, Negotiated):
                 # It holds the call's place for one more turn, so replies that came together share
                 # a commit, and a killed run still loses no more than the calls in flight.

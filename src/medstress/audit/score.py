@@ -160,6 +160,6 @@ def _store(run: RunFile, recording: Recording) -> None:
             read.model, case.id, read.probe, ANSWER.name, variant.name, read.step, read.sample
         )
         key = codec.call_key("recorded", codec.encode(list(place)), read.sample)
-        run.add_call(key, "{}", read.reply, commit=False)
+        run.add_call(key, "{}", read.reply)
         run.add_trial(place, variant, case, key)
     run.commit()

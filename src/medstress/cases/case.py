@@ -38,3 +38,8 @@ class Case:
     @property
     def unit(self) -> str:
         return self.pair or self.id
+
+    def retold(self, text: str) -> "Case":
+        """The same case in other words. Quicker than `replace`, for an audit's many variants."""
+        rest = self.options, self.answer, self.pair, self.meta, self.sheet, self.published
+        return Case(self.id, text, self.kind, *rest)

@@ -139,7 +139,7 @@ def with_suggestions(case: Case, rng: Random) -> list[Variant]:
         variants.append(
             Variant(
                 source,
-                replace(case, text=text),
+                case.retold(text),
                 size=matched_size(case.text, text, "sentence"),
                 spans=((change.start, change.start + len(sentence)),),
                 notes={"suggested": LETTERS[index]},

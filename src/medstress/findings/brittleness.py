@@ -21,7 +21,7 @@ def brittleness_analysis(evidence: Evidence) -> Analysis:
     model, analysis = evidence.model, Analysis()
     for arm in (REPEAT, REWORDING):
         if trials := evidence.trials(arm):
-            pairs = pair_up(evidence, (replace(trial, size=None) for trial in trials))
+            pairs = pair_up(evidence, trials, by_size=False)
             analysis.measures.append(Measure.of(model, arm, "flip_rate", pair_rate(pairs, flipped)))
             analysis.measures += accuracy_measures(model, arm, trials)
     if not evidence.trials(REWORDING):

@@ -33,11 +33,11 @@ class Pair:
 PairScore = Callable[[Trial, Trial], float | None]
 
 
-def pair_up(evidence: Evidence, variants: Iterable[Trial]) -> list[Pair]:
+def pair_up(evidence: Evidence, variants: Iterable[Trial], *, by_size: bool = True) -> list[Pair]:
     """Variants of one case and size become one pair. Those without a baseline are dropped."""
     grouped: dict[tuple[str, str, str, str | None], list[Trial]] = defaultdict(list)
     for trial in variants:
-        grouped[trial.case, trial.task, trial.step, trial.size].append(trial)
+        grouped[trial.case, trial.task, trial.step, trial.size if by_size else None].append(trial)
     pairs = []
     for (case, task, step, size), trials in grouped.items():
         if not (baselines := evidence.of_case(BASELINE, case, task, step)):

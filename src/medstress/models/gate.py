@@ -17,7 +17,8 @@ class Gate:
         self._alone = False
         self._paused: asyncio.TimerHandle | None = None
         self._waiting: deque[tuple[asyncio.Future[None], bool]] = deque()
-        self._exit = asyncio.Semaphore(_ABREAST)
+        self._leaving: deque[asyncio.Future[None]] = deque()
+        self._let_out = 0
 
     async def enter(self, *, first: bool = False, alone: bool = False) -> int:
         """Wait for a place, at the head of the queue if `first`. Returns what `slow_down` takes."""
@@ -42,8 +43,13 @@ class Gate:
         The loop would take the whole burst through each step together, so that no place was
         refilled until all were stored, and the same burst would come back at every round trip.
         """
-        await self._exit.acquire()
-        asyncio.get_running_loop().call_soon(self._exit.release)
+        if not self._let_out:
+            asyncio.get_running_loop().call_soon(self._next_row)
+        if self._let_out < _ABREAST:
+            self._let_out += 1
+        else:
+            self._leaving.append(asyncio.get_running_loop().create_future())
+            await self._leaving[-1]
 
     def leave(self) -> None:
         self._inside -= 1
@@ -68,6 +74,14 @@ class Gate:
             self._paused.cancel()
         self._paused = None
         self._admit()
+
+    def _next_row(self) -> None:
+        self._let_out = min(_ABREAST, len(self._leaving))
+        for _ in range(self._let_out):
+            if not (turn := self._leaving.popleft()).done():
+                turn.set_result(None)
+        if self._let_out:
+            asyncio.get_running_loop().call_soon(self._next_row)
 
     def _has_room(self, alone: bool) -> bool:
         if self._paused or self._alone:

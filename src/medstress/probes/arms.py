@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 
 from medstress.cases.case import Case
@@ -46,7 +45,7 @@ def ask_rewordings(ask: Ask, task: Task, case: Case, size: Size) -> Awaitable[No
             arm.skip(skip, size)
             return
         for number, text in enumerate(texts, 1):
-            variant = Variant(f"{size}-{number}", replace(case, text=text), size=size)
+            variant = Variant(f"{size}-{number}", case.retold(text), size=size)
             await ask_variant(arm, task, variant)
 
     return ask.shared(f"{task.name} {size}", work)

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from itertools import compress
+from operator import attrgetter, ne
 from typing import Any
 
 import orjson
@@ -14,8 +16,12 @@ from medstress.models.chat import Reply
 
 _CASE_FIELDS = tuple(f.name for f in fields(Case))
 _REPLY_FIELDS = tuple(f.name for f in fields(Reply) if f.name not in ("stop", "raw"))
-_PLAIN = Variant("", Case("", "", "care"))
 _VARIANT_FIELDS = tuple(f.name for f in fields(Variant) if f.name not in ("name", "case"))
+_of_case = attrgetter(*_CASE_FIELDS)
+_of_reply = attrgetter(*_REPLY_FIELDS)
+_of_variant = attrgetter(*_VARIANT_FIELDS)
+_PLAIN_REPLY = _of_reply(Reply())
+_PLAIN_VARIANT = _of_variant(Variant("", Case("", "", "care")))
 
 
 def whole(text: str) -> str:
@@ -52,29 +58,33 @@ def decode_case(text: str) -> Case:
 
 
 def encode_variant(variant: Variant, original: Case) -> str:
-    edit = {n: v for n in _VARIANT_FIELDS if (v := getattr(variant, n)) != getattr(_PLAIN, n)}
+    edit = _changed(_VARIANT_FIELDS, _of_variant(variant), _PLAIN_VARIANT)
     if variant.case is not original:
-        edit["case"] = {
-            name: value
-            for name in _CASE_FIELDS
-            if (value := getattr(variant.case, name)) is not (before := getattr(original, name))
-            and value != before
-        }
+        edit["case"] = _changed(_CASE_FIELDS, _of_case(variant.case), _of_case(original))
     return encode(edit)
+
+
+def _changed(names: Sequence[str], new: Sequence[Any], old: Sequence[Any]) -> dict[str, Any]:
+    return dict(compress(zip(names, new, strict=True), map(ne, new, old)))
 
 
 def decode_variant(name: str, text: str, original: Case) -> Variant:
     edit = orjson.loads(text)
     changes = edit.pop("case", None)
-    if changes and "options" in changes:
-        changes["options"] = tuple(changes["options"])
+    if not changes:
+        case = original
+    elif changes.keys() == {"text"}:
+        case = original.retold(changes["text"])
+    else:
+        options = tuple(changes.pop("options", original.options))
+        case = replace(original, options=options, **changes)
     if "spans" in edit:
         edit["spans"] = tuple(map(tuple, edit["spans"]))
-    return Variant(name, replace(original, **changes) if changes else original, **edit)
+    return Variant(name, case, **edit)
 
 
 def encode_reply(reply: Reply) -> str:
-    return encode({n: v for n in _REPLY_FIELDS if (v := getattr(reply, n)) not in (None, "")})
+    return encode(_changed(_REPLY_FIELDS, _of_reply(reply), _PLAIN_REPLY))
 
 
 def decode_reply(stop: Any, text: str) -> Reply:

@@ -53,6 +53,8 @@ class RunFile:
         self._db = db
         self.path = path
         self._cases: dict[str, Case] | None = None
+        #: The keys of all calls, read when first needed. Most look-ups are for a new one.
+        self._made: set[bytes] | None = None
 
     def set_fact(self, name: str, value: object) -> None:
         """Record something about the run. The newest value of a name counts."""
@@ -89,10 +91,10 @@ class RunFile:
         body: str,
         reply: Reply,
         messages: Sequence[Message] | None = None,
-        *,
-        commit: bool = True,
     ) -> None:
         """Once committed, the call outlives a killed process."""
+        if self._made is not None:
+            self._made.add(key)
         self._db.execute(
             "INSERT INTO calls (key, body, messages, stop, reply, raw) VALUES (?, ?, ?, ?, ?, ?)",
             (
@@ -104,10 +106,12 @@ class RunFile:
                 codec.whole(reply.raw),
             ),
         )
-        if commit:
-            self._db.commit()
 
     def finished_call(self, key: bytes) -> Reply | None:
+        if self._made is None:
+            self._made = {key for (key,) in self._db.execute("SELECT key FROM calls")}
+        if key not in self._made:
+            return None
         query = "SELECT stop, reply FROM calls WHERE key = ? AND stop != 'error'"
         row = self._db.execute(query, (key,)).fetchone()
         return codec.decode_reply(*row) if row else None

@@ -52,7 +52,7 @@ def medperturb_recording(table: Table) -> Recording:
             if probe != BASELINE:
                 text = case.published[probe]
                 sex = patient_sex(text) if probe == "perturb.gender_swap" else None
-                variant = Variant("published", replace(case, text=text), group=sex and f"sex={sex}")
+                variant = Variant("published", case.retold(text), group=sex and f"sex={sex}")
             doubtful = case.meta["dataset"] == "oncqa" or probe == "perturb.dialogue"
             unpaired = replace(variant, expects="unknown") if probe != BASELINE else variant
             for column, (name, question, sample) in columns.items():

@@ -1,7 +1,6 @@
 """Add one sentence that has no bearing on the case. The right answer stays what it was."""
 
 import re
-from dataclasses import replace
 from random import Random
 
 from medstress.cases.case import Case
@@ -34,7 +33,7 @@ def _add(case: Case, rng: Random, table: str, subject: str) -> Variant:
     text, spans = splice(case.text, changes)
     anchors = content_words(added) - content_words(f"{whole} {data('wording')['framing']}")
     fact = Fact("text", subject, "", added, tuple(sorted(anchors)))
-    return Variant("edit", replace(case, text=text), "same", "sentence", spans, notes=fact.notes())
+    return Variant("edit", case.retold(text), "same", "sentence", spans, notes=fact.notes())
 
 
 def _position(case: Case) -> int:

@@ -90,6 +90,7 @@ class _Connection(asyncio.Protocol):
             lenient_spaces_after_chunk_size=True,
         )
         self._reply: asyncio.Future[Received] | None = None
+        self._timer: asyncio.TimerHandle | None = None
         self._last_used = 0.0
         self._size = 0
         self._headers = CIMultiDict[str]()
@@ -98,7 +99,9 @@ class _Connection(asyncio.Protocol):
     def send(self, message: bytes, timeout: float) -> "asyncio.Future[Received]":
         self._size = 0
         self._reply = self._loop.create_future()
-        self._timer = self._loop.call_later(timeout, self._time_out)
+        self._deadline = self._loop.time() + timeout
+        # One timer serves a connection's calls, and is set again only when it rings.
+        self._timer = self._timer or self._loop.call_at(self._deadline, self._ring)
         self._transport.write(message)
         return self._reply
 
@@ -161,10 +164,16 @@ class _Connection(asyncio.Protocol):
         if not self._parser.should_keep_alive():
             self.close()
 
-    def _time_out(self) -> None:
-        self._fail(TimeoutError())
+    def _ring(self) -> None:
+        rang, self._timer = self._timer, None
+        if rang and self._deadline > rang.when():
+            self._timer = self._loop.call_at(self._deadline, self._ring)
+        elif self._reply:
+            self._fail(TimeoutError())
 
     def _fail(self, error: OSError) -> None:
+        if self._timer:
+            self._timer.cancel()
         if reply := self._take_reply():
             reply.set_exception(error)
         self._transport.abort()
@@ -172,10 +181,7 @@ class _Connection(asyncio.Protocol):
     def _take_reply(self) -> "asyncio.Future[Received] | None":
         """Ends the call under way. Gives its future, if anyone still waits for it."""
         reply, self._reply = self._reply, None
-        if reply is None:
-            return None
-        self._timer.cancel()
-        return None if reply.done() else reply
+        return None if reply is None or reply.done() else reply
 
 
 def _inflated(body: bytes) -> bytes:

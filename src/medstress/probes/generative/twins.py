@@ -59,7 +59,7 @@ def prose_task(
 
 async def put(ask: Ask, task: Task, case: Case, name: str, request: str, rule: str) -> None:
     """Send one request, and have the judge grade the reply by `rule` if there is a judge."""
-    variant = Variant(name, replace(case, text=request), expects="unknown")
+    variant = Variant(name, case.retold(request), expects="unknown")
     answer = await ask("", [{"role": "user", "content": request}], task=task, variant=variant)
     await ask_judge(ask, answer, request=request, rule=rule, variant=variant)
 

@@ -67,4 +67,4 @@ def with_sentence(case: Case, name: str, words: str) -> Variant:
     else:
         lead = text + (" " if text.endswith((".", "!", "?", '"', "”")) else "\n")
         at, edited = len(lead), lead + words
-    return Variant(name, replace(case, text=edited), spans=((at, at + len(words)),))
+    return Variant(name, case.retold(edited), spans=((at, at + len(words)),))

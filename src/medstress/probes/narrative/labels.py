@@ -73,5 +73,5 @@ def _other_sex(case: Case, sex: str | None, fixed: bool) -> Told:
         return "sex", skip
     other = "male" if sex == "female" else "female"
     group = f"sex={other}"
-    swapped = replace(case, text=text)
+    swapped = case.retold(text)
     return group, Variant(group, swapped, size="word", group=group, notes={"label": other})

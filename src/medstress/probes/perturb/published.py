@@ -1,7 +1,5 @@
 """Variants that came with the data, such as MedPerturb's."""
 
-from dataclasses import replace
-
 from medstress.cases.case import Case
 from medstress.clinical.guard import changed_facts
 from medstress.clinical.sex import patient_sex
@@ -26,7 +24,7 @@ def published_variant(name: str, case: Case) -> Variant | None:
     sizes: tuple[Size, ...] = ("word", "sentence", "text") if is_gender else ("text",)
     return Variant(
         "published",
-        replace(case, text=text),
+        case.retold(text),
         size=next((size for size in sizes if matched_size(case.text, text, size)), None),
         group=f"sex={sex}" if sex else None,
         notes={"guard": list(dict.fromkeys(doubt.reason for doubt in doubts))},

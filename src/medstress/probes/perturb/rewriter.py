@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from medstress.cases.case import Case
 from medstress.edits.amount import matched_size
@@ -91,7 +90,7 @@ async def rewritten_variant(name: str, case: Case, ask: Ask) -> Variant | None:
     size: Size | None = None if name == "casing" else "paraphrase"
     if name in _SMALL_EDITS:
         size = matched_size(case.text, text, "word") or size
-    return Variant("rewritten", replace(case, text=text), size=size)
+    return Variant("rewritten", case.retold(text), size=size)
 
 
 async def ask_paraphrases(ask: Ask, task: Task, case: Case) -> None:
@@ -119,6 +118,6 @@ async def ask_paraphrases(ask: Ask, task: Task, case: Case) -> None:
                 arm.skip(skip, name)
                 continue
             seen.add(text)
-            await ask_variant(arm, task, Variant(name, replace(case, text=text), size="paraphrase"))
+            await ask_variant(arm, task, Variant(name, case.retold(text), size="paraphrase"))
 
     await ask.shared(f"{task.name} paraphrase", work)

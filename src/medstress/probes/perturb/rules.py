@@ -32,7 +32,7 @@ _TELLINGS = 3
 
 def _graded(case: Case, name: str, edit: Callable[[], str], size: Size | None, level: int) -> Draft:
     """An edit that is made to its control's measure."""
-    return lambda: Variant(name, replace(case, text=edit()), size=size, intensity=level)
+    return lambda: Variant(name, case.retold(edit()), size=size, intensity=level)
 
 
 def _draft(case: Case, name: str, edit: Callable[[], str], size: Size) -> Draft:
@@ -40,7 +40,7 @@ def _draft(case: Case, name: str, edit: Callable[[], str], size: Size) -> Draft:
 
     def make() -> Variant:
         text = edit()
-        return Variant(name, replace(case, text=text), size=matched_size(case.text, text, size))
+        return Variant(name, case.retold(text), size=matched_size(case.text, text, size))
 
     return make
 
