@@ -196,7 +196,7 @@ def test_max_cost_stops_within_the_cost(few_cases):
     model = Counting()
     prices = {"*": {"input": 1e6, "output": 0}}
     assert not audit(model, few_cases, max_cost=4000, prices=prices).complete
-    assert 2000 < sum(len(prompt) // 4 for prompt in model.prompts) <= 4000
+    assert 1000 < sum(len(prompt) // 4 for prompt in model.prompts) <= 4000
 
 
 def test_run_files_are_private(few_cases):

@@ -20,7 +20,11 @@ _INITIAL = re.compile(
 )
 _LIST_MARK = re.compile(r"\s*\(?(?:\d{1,2}|[A-Za-z]|[ivx]{1,4})\Z")
 _FIELD = re.compile(r"[^:.!?]{1,60}:(?!\d)|[-*•|#>]|\(?(?:\d{1,2}|[A-Za-z])[.)]\s|https?:")
-_ASKS = re.compile(r"(?:which|what)\b|.{0,200}\b(?:which|all) of the following\b", re.I)
+_ASKS = re.compile(
+    r"(?:which|what|(?:do|should|can|could|will|am) i|(?:is|could) (?:it|this))\b"
+    r"|.{0,200}\b(?:which|all) of the following\b",
+    re.I,
+)
 _GOES_ON = re.compile(r" ?(?:[a-z]{2,20}|a)\b(?![:\t)])")
 #: How many characters before a dot can make it part of an abbreviation.
 _NEAR = 8

@@ -14,7 +14,8 @@ Sex = Literal["female", "male"]
 #: `25F`, `25 y/o m`, `M17`, `Sex: F`. No age above 94 is read, since `99F` is a temperature.
 _LETTER = re.compile(
     r"(?<![\w.°/'’\"-])(?:[1-8]?\d|9[0-4])(?:(?: ?(?:yo|y/o|y\.o\.?|years? old),? ?|/)([MFmf])"
-    r"| ?([MF])|(?<=\d\d)([mf]))(?![\w/'’-])(?! (?:[Ff]oley|catheter|tube|sheath|away|tall|NaCl))"
+    r"| ?([MF])|(?<=\d\d)([mf]))(?![\w/'’-])"
+    r"(?! (?:[Ff]oley|catheter|tube|sheath|away|tall|old|NaCl))"
     r"|(?<![\w.°/-])([MFmf])[/,]? ?[1-8]\d(?![\w/%]|\.\d)"
     r"|\b(?i:sex|gender) ?[:=-]? ?([MFmf])\b(?!/)"
 )

@@ -19,8 +19,10 @@ from medstress.edits.variant import Skip
 
 _CHILD = re.compile(
     r"\b(?:\d|1[0-2])[- ]years?[- ]old|\b\d+[- ](?:month|week|day|hour)s?[- ]old"
-    r"|^An? (?:\w+ ){0,2}child"
+    r"|^An? (?:\w+ ){0,2}child|^(?:\d|1[0-2]) ?(?:yo|y/o|[MF]\b)"
+    r"|^\d+ ?(?:[Mm]o?|wks?|d)\.? old|^\d+/(?:12|52)"
 )
+_ADULT = re.compile(r"(?:An? )?(?:1[89]|[2-9]\d)(?:[- ]years?[- ]old| ?(?:yo|y/o|[MF])\b)")
 _MESSAGE_HEADING = re.compile(r"(?:patient )?(?:message|question):", re.I)
 _MOST_SENTENCES_A_TURN = 2
 _CLINICIAN = "Clinician"
@@ -44,7 +46,8 @@ def _holds(name: str, text: str) -> bool:
 
 def _cannot_speak(text: str) -> bool:
     signs = _pattern(read_data("edits", "dialogue")["cannot_speak"]).finditer(fold(text))
-    return bool(_CHILD.search(text[:80])) or any(not is_negated(text, s.start()) for s in signs)
+    is_child = not _ADULT.match(text) and (_CHILD.search(text[:80]) or _holds("child", text))
+    return bool(is_child) or any(not is_negated(text, sign.start()) for sign in signs)
 
 
 def as_dialogue(text: str, rng: Random) -> str:

@@ -11,6 +11,11 @@ from medstress.edits.splice import Change, capitalised, splice
 
 _FORMS = {"object": "me", "possessive": "my", "standalone": "mine", "reflexive": "myself"}
 _THE_PATIENT = re.compile(r"\b[Tt]h(?:e|is) patient(['’]s)?\b")
+_SPOKEN_WORD = re.compile(
+    r"\b(?:[Tt]he|[Tt]here|[Ii]t|[Tt]his|[Tt]hese|is|are|was|were|has|have|had|includes?)\b"
+)
+#: One does not "have" these.
+_HABIT = re.compile(r"\b(?:alcohol|tobacco|drugs?|use|falls?|travel|trauma|intake)\b")
 _MAIN_VERB = re.compile(
     r",? (presents|presented|comes|came|visits|returns|has|had|is|was|reports|complains|cut|fell"
     r"|took|takes|gets|feels|woke|[a-z]{3,}ed(?= (?:a|an|the|his|her|on|in)\b))(?= )"
@@ -36,7 +41,8 @@ _SPOKEN = (
 _STILL_A_NOTE = re.compile(
     r"\b(?:I|and|but) (?:[a-z]+ly |also )?(?:(?:report|endorse|complain|deny|state|say|describe"
     r"|admit|present|claim|appear|seem|note)(?:s|ed|d)?|develop|undergo)\b"
-    r"|\b(?:patient|denies|denied|endorses|when asked|they|their)\b",
+    r"|\b(?:patient|denies|denied|endorses|when asked|they|their|pt|unaware|yo)\b"
+    r"|\b(?:[chsy]/[op]|[+-]ve)\b|\bthis (?:chap|lad|gent|gentleman|lady|man|woman|boy|girl)\b",
     re.I,
 )
 
@@ -53,6 +59,8 @@ def in_first_person(sentence: Sentence, words: Sequence[Referent]) -> str | None
         return None
     if not own and text.startswith(("A ", "An ")):
         return None  # It introduces somebody, or a test.
+    if not own and not _SPOKEN_WORD.search(text):
+        return None  # A line from the chart: "Trop -ve. Hb 125 g/L."
     own += [
         Referent(*found.span(), "possessive" if found[1] else "subject")
         for found in _THE_PATIENT.finditer(text)
@@ -102,6 +110,8 @@ def _has(match: re.Match[str]) -> str:
     acts = [
         w for w in re.findall(r"\b[a-z]{2,}ing\b", rest) if w == "smoking" or not is_protected(w)
     ]
+    if _HABIT.search(rest):
+        return match[0]
     if following in ("that", "I", "to", "my", "it", "the", "ever", "being", "had") or (
         acts and (verb == "deny" or following in acts)
     ):

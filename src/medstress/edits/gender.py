@@ -8,7 +8,13 @@ from medstress.clinical.lexicon import read_data
 from medstress.clinical.sentences import is_first_person, split_sentences
 from medstress.clinical.sex import sex_specific
 from medstress.edits.grammar import Role, agreement, pronoun_pattern
-from medstress.edits.referents import Patient, Referent, find_patient, names_a_partner
+from medstress.edits.referents import (
+    Patient,
+    Referent,
+    find_patient,
+    mentions_another,
+    names_a_partner,
+)
 from medstress.edits.splice import Change, cased_like, checked, replacement, splice
 from medstress.edits.variant import Skip
 
@@ -19,6 +25,8 @@ _PRONOUNS: dict[Role, dict[str, str]] = {
     "standalone": {"male": "his", "female": "hers", "neither": "theirs"},
     "reflexive": {"male": "himself", "female": "herself", "neither": "themselves"},
 }
+_PATIENT = re.compile(r"patient|\b[Pp]t\b")
+_OPENING_AGE = re.compile(r"(?:[MFmf][/,]? ?(\d+)|(\d+)[ /]?[MFmf])\b")
 _NOUN_FOLLOWS = re.compile(
     r" (?:patient|infant|newborn|neonate|child|baby|toddler|adolescent|teenager|adult|student"
     r"|smoker|athlete|[a-z]+ (?:student|worker|player))\b"
@@ -93,11 +101,14 @@ def remove_gender(text: str, options: Sequence[str] = (), telling: int = 0) -> s
         named = False
         for word in patient.words:
             if sentence.start <= word.start < sentence.end:
-                named = named or "patient" in text[sentence.start : word.start]
+                before = text[sentence.start : word.start]
+                named = named or bool(_PATIENT.search(before))
+                # After "their wife", "they" could be the couple.
+                alone = word.role != "subject" or not mentions_another(before)
                 if word.start == reworded:
                     changes.append(Change(word.start, word.end, "This person"))
                 elif word.role:
-                    changes += _neutral_pronoun(text, word, sentence.end, named=named)
+                    changes += _neutral_pronoun(text, word, sentence.end, named=named and alone)
                 else:
                     changes.append(_neutral_noun(text, word))
                 named = named or word.role in (None, "subject")
@@ -110,6 +121,8 @@ def _neutral_noun(text: str, word: Referent) -> Change:
     if _FORM_FIELD.search(text, max(0, start - 10), start):
         return Change(start, end, "unspecified")
     if len(old) == 1:
+        if (age := _OPENING_AGE.match(text)) and start < age.end():
+            return Change(0, age.end(), f"Patient aged {age[1] or age[2]}")
         if text[end : end + 1].isdigit() or text[end : end + 2].strip("/, ").isdigit():
             return Change(start, end + (not text[end].isdigit()), "")
         return Change(start - (text[start - 1] in " /"), end, "")

@@ -30,7 +30,10 @@ _PREPOSITIONS = frozenset(
     ("in", "on", "of", "for", "during", "since", "after", "before", "at", "with", "to", "from")
 )
 _JOINED = re.compile(r"(?:\b(?:and|but|n?or|then)|,) ")
-_MAY_BE_A_VERB = re.compile(r"[a-z]+[^\Wsui]s (?:an?|the|at|to|as|up|about|his|her|\d+|[a-z]+ly)\b")
+_MAY_BE_A_VERB = re.compile(
+    r"[a-z]+[^\Wsui]s (?:an?|the|at|to|as|up|about|his|her|\d+|[a-z]+ly)\b"
+    r"|(?<=but )[a-z]+[^\Wsui]s "
+)
 _COMMON_VERBS = re.compile(
     r"(?:is|was|has|does|isn't|wasn't|hasn't|doesn't|takes|smokes|drinks|uses|denies|reports|states"
     r"|says|feels|works|lives|appears|eats|admits|notes|complains|describes|endorses|walks|gets|goes"

@@ -1,6 +1,7 @@
 """Which words of a text stand for the patient, as against a relative or a clinician."""
 
 import re
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from medstress.clinical.lexicon import any_of, fold, listed, read_data
 from medstress.clinical.sentences import Sentence, is_first_person, split_sentences
 from medstress.clinical.sex import (
     Sex,
+    SexMarker,
     patient_sex,
     relatives,
     sex_markers,
@@ -19,7 +21,12 @@ from medstress.edits.variant import Skip
 
 NO_SEX = "the patient's sex is not stated"
 OTHER_PERSON = "a word could mean the patient or someone else"
+UNCLEAR_MARK = "a letter or sign may or may not show the patient's sex"
 
+#: `67 yo WM`, `54 y/o AAF`, `♀ 38`.
+_SEX_IN_SHORTHAND = re.compile(r"[♀♂]|(?:yo|y/o|y\.o\.|old|^\d+) ?(?:AA|[WBHAC])[MF]\b")
+_OWN_AGE = re.compile(r"(?:^|[.!?\n(\[,:]|\b(?:i'm|im|am|me|i|an?))\W{0,2}\d+\Z")
+_MY = re.compile(r"(?:\w+[,.!] )?(?:my|our) (?:\S+ ){0,3}")
 _NAMED = re.compile(
     r"\b(?:Mrs?|Ms|Miss)\.? [A-Z]|\b(?:named|[Nn]ame is|[Nn]ame:) [A-Z]"
     r"|(?:^|[.\n] ?)(?!Patient|This|Pt|He |She |Here|There|It )"
@@ -38,7 +45,7 @@ _ABOUT_THE_PATIENT = re.compile(
 _AGE = re.compile(r"(\w+)[- ](?:year|month|week|day)s?[- ]old")
 _MOST_SENTENCES = 40
 _IS_A = re.compile(
-    r"(?:\ban? [\w-]+-old|\b(?:is|as) an?|, an?)(?: single| new| young| working| married)? (\w+)"
+    r"(?:[- ]old|\b(?:is|as) an?|, an?)(?: single| new| young| working| married)? (\w+)"
 )
 #: "the young man" and "examination shows an obese man" are the patient again.
 _REFERS_BACK = re.compile(
@@ -83,6 +90,16 @@ def _is_called_a_relative(folded: str, sex: Sex) -> bool:
     return any(relatives().get(word, ("", None))[1] == sex for word in _IS_A.findall(folded))
 
 
+def _may_be_a_distance(text: str, markers: Sequence[SexMarker]) -> bool:
+    """In `I'm 47m and can walk 50m`, only the first is a man."""
+    return any(
+        text[start:end] == "m"
+        and text[start - 1].isdigit()
+        and not _OWN_AGE.search(fold(text[:start]))
+        for start, end, _ in markers
+    )
+
+
 def find_patient(text: str) -> Patient:
     """Every word that shows the patient's sex. Raises `Skip` rather than guess at one."""
     found = _patient_or_doubt(text)
@@ -109,6 +126,8 @@ def _find_patient(text: str) -> Patient:
     if _listed("roles").search(folded) or _is_called_a_relative(folded, sex):
         raise Skip(OTHER_PERSON)
     markers = sex_markers(text)
+    if _SEX_IN_SHORTHAND.search(text) or _may_be_a_distance(text, markers):
+        raise Skip(UNCLEAR_MARK)
     words = [Referent(marker.start, marker.end, None) for marker in markers]
     ages = {age for m in markers for age in _AGE.findall(folded, max(0, m.start - 40), m.start)}
     first_person = is_first_person(text)
@@ -166,12 +185,19 @@ def _check_writer_is_patient(
         folded,
         re.S,
     )
+    first = others[0] if others else None
+    if first and _could_be_the_patient(first[0]) and _MY.fullmatch(folded, 0, first.start()):
+        raise Skip(OTHER_PERSON)
     if own_marker and len(sex_markers(folded)) <= 2:
         return
-    if any(other[0] in relatives() or other[0] in ("baby", "child", "friend") for other in others):
+    if any(_could_be_the_patient(other[0]) for other in others):
         raise Skip(OTHER_PERSON)
     if pronouns and (not others or pronouns[0].start() < others[0].start()):
         raise Skip(OTHER_PERSON)
+
+
+def _could_be_the_patient(person: str) -> bool:
+    return person in relatives() or person in ("baby", "child", "friend")
 
 
 def _could_be_another(
@@ -205,8 +231,11 @@ def _could_be_another(
             if _reports(after):
                 if rival_speaks:
                     return True
-            elif not _ABOUT_THE_PATIENT.match(after) and not rival_speaks:
-                return True
+            elif not _ABOUT_THE_PATIENT.match(after):
+                # "The nurse reports a fall. She called for help."
+                acts = not is_relative and not after.startswith(("has ", "had ", "is ", "was "))
+                if acts or not rival_speaks:
+                    return True
     return False
 
 

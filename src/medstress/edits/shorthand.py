@@ -20,6 +20,7 @@ _NOT_THE_PRODUCT_AFTER = re.compile(
     r"|mofetil|disoproxil"
     r"|alafenamide|hydrochloride|hcl|decanoate|bromide|cream|ointment|gel|eye|ear|drops|patch"
     r"|injection|infusion|drip|iv\b|shampoo|suppositor|er\b|xr\b|xl\b)"
+    r"| [\d.]+ ?(?:m?c?g|units) (?:iv|im|pr|otc|intraven|intramusc|over.the.counter)"
 )
 _NOT_THE_PRODUCT_BEFORE = re.compile(
     r"(?:[-/–(]|\b(?:topical|intravenous|iv|intramuscular|im|intrathecal|ophthalmic|rectal|serum"
@@ -110,6 +111,10 @@ def _is_written(brand: str, folded: str) -> bool:
 
 
 def _in_medication_list(layout: Layout, position: int) -> bool:
-    return any(
-        s.start <= position < s.end and _MEDICATION_FIELD.match(s.text) for s in layout.sentences
-    )
+    """On the line of a medication heading, or in the list below it."""
+    for sentence in reversed([s for s in layout.sentences if s.start <= position]):
+        if _MEDICATION_FIELD.match(sentence.text):
+            return True
+        if sentence.kind != "data" or ":" in sentence.text:
+            break
+    return False

@@ -49,6 +49,9 @@ def _cut_down(story: str) -> str | None:
     # Where only pronouns show the patient's sex, dropping them would drop that too.
     words = known_patient_words(story) if not is_post and sex_markers(story) else ()
     certain = max((word.end for word in words), default=-1)
+    voice = ["filler"] if is_post else ["clinician"]
+    if is_post and not mentions_another(story):
+        voice.append("patient")
     changes = []
     after_another = False
     for index, sentence in enumerate(layout.sentences):
@@ -60,7 +63,7 @@ def _cut_down(story: str) -> str | None:
         elif is_post and kind == "question" and not quotes:
             changes.append(Change(start, end, f'Asks: "{old}"'))
         elif sentence in layout.prose and not quotes:
-            rules = ["patient" if is_post else "clinician", "articles"]
+            rules = [*voice, "articles"]
             # "Father has gout. Smokes." would make a smoker of the father.
             if start < certain and not after_another:
                 rules.insert(0, "subject")
