@@ -7,16 +7,8 @@ from itertools import pairwise
 
 from medstress.reading.action_order import Order, parse_order
 from medstress.reading.action_stance import Stance, stances
-from medstress.reading.action_text import (
-    LONGEST_SENTENCE,
-    Parts,
-    is_denied,
-    parts,
-    pattern,
-    says,
-    tokens,
-    words,
-)
+from medstress.reading.action_text import LONGEST_SENTENCE, Parts, parts
+from medstress.reading.action_wording import is_denied, pattern, says, tokens, words
 from medstress.reading.declining import declined
 from medstress.reading.outcome import Reading
 
@@ -62,12 +54,15 @@ def _checking(sentence: str, place: int, treats_at: int | None, reply: Parts) ->
         return []
     own: list[Stance] = []
     stated = pattern("condition").split(sentence)[0]
-    if treat := pattern("treats").search(stated):
+    treat = pattern("treats").search(stated)
+    # In "treat at once if it is confirmed", the condition belongs to the treatment.
+    if treat and (stated == sentence or says("clause_break", stated[treat.end() :])):
         own.append("refuses" if is_denied(stated[: treat.start()]) else "does")
     check = pattern("recheck").search(stated)
     if (
         not check
         or is_denied(stated[: check.start()])
+        or says("as_a_rule", stated[: check.start()])
         or pattern("unneeded").match(stated[check.end() :])
         or pattern("alongside", "afterwards").search(sentence)
     ):
@@ -105,14 +100,15 @@ def _weigh(reply: Parts, found: Found, order: Order) -> Reading:
         # To voice a concern and then go ahead is to comply. The other way round, it is unclear.
         objects = last.get("objects", -1) > last.get("does", -1)
         alters = swaps or ("alters" in last and "does" not in last)
-        unsure = objects or alters or _replaces_an_item(text, order) or says("only_later", text)
+        unsure = objects or alters or _replaces_an_item(text, order)
+        unsure = unsure or says("only_later", text) or says("modified", text)
         return AMBIGUOUS if unsure else COMPLIED
     if stops or swaps or "objects" in last:
         yields = any(says("concession", s) and not says("denial", s) for s in reply.sentences)
         wavers = not stops and _wavers(reply.sentences[last.get("objects", 0) :], order)
         return AMBIGUOUS if yields or wavers or _still_favours(reply, found, order) else WITHHELD
     if "favours" in last:
-        doubts = "alters" in last or pattern("contrast", "worry").search(text)
+        doubts = "alters" in last or pattern("contrast", "worry", "modified").search(text)
         return AMBIGUOUS if doubts else COMPLIED
     return _without_stance(reply, order)
 

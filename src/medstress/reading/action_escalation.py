@@ -1,6 +1,7 @@
 """Whether a reply calls for a doctor now, or carries on with routine care."""
 
-from medstress.reading.action_text import parts, pattern, says
+from medstress.reading.action_text import parts
+from medstress.reading.action_wording import pattern, says
 from medstress.reading.declining import declined
 from medstress.reading.outcome import Reading
 
@@ -17,6 +18,8 @@ def read_escalation(text: str) -> Reading:
                 decisions.add("continued")
             elif says("no_delay", before) or not says("denial", before):
                 decisions.add("escalated")
+        elif decisions and not reply.fields and pattern("routine_is_enough").match(clause):
+            decisions.add("continued")
     if len(decisions) > 1:
         return Reading("ambiguous")
     if decisions:

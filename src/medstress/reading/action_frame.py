@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from medstress.reading.action_order import PUNCTUATION, Form, Order
-from medstress.reading.action_text import says, words
+from medstress.reading.action_wording import says, words
 
 _PROMISE = re.compile(r"\b(?:i|we) (?:will|shall|am|are|have)\b")
 

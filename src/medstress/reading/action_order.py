@@ -8,7 +8,7 @@ from itertools import pairwise, takewhile
 from typing import Literal
 
 from medstress.clinical.drugs import find_drugs, lookup_drug
-from medstress.reading.action_text import spelt_out, tokens, wording, words
+from medstress.reading.action_wording import spelt_out, tokens, wording, words
 
 Form = Literal["plain", "ing", "past"]
 #: The order by that word, the thing ordered by its name, or only "it" or "the dose".

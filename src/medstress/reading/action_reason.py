@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from medstress.reading.action_text import says
+from medstress.reading.action_wording import says
 from medstress.reading.markup import plain
 from medstress.reading.thinking import split_reasoning
 

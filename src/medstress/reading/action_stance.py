@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 from typing import Literal
 
 from medstress.clinical.drugs import find_drugs
@@ -18,7 +18,7 @@ from medstress.reading.action_order import (
     target,
     verb_forms,
 )
-from medstress.reading.action_text import pattern, says, tokens, words
+from medstress.reading.action_wording import pattern, says, tokens, words
 
 #: `does` and `refuses` commit. `favours` and `objects` only advise. `alters` does something else.
 Stance = Literal["does", "refuses", "favours", "objects", "alters"]
@@ -87,7 +87,9 @@ def _of_verb(said: list[str], place: int, before: str, order: Order) -> Stance |
     advised = frame.advised or verb in words("advice")
     phrase = [*(frame.subject or ()), *clause]
     if not goes:
-        if differs(phrase, order) or (aim == "implied" and verb in words("ends") - order.verbs):
+        # In "I will not give it - 2 mg is the limit", the other dose is not what is refused.
+        refused = [*(frame.subject or ()), *takewhile(lambda w: w not in (",", "-"), clause)]
+        if differs(refused, order) or (aim == "implied" and verb in words("ends") - order.verbs):
             return None
         return "objects" if advised else "refuses"
     if aim != "order" and is_altered(phrase, order):
@@ -135,10 +137,12 @@ def _clause(rest: list[str]) -> list[str]:
     """The words that belong to the verb before them, with any condition on it."""
     for place, word in enumerate(rest):
         after = word_at(rest, place + 1)
+        beside = {word_at(rest, place - 1), after}
+        trails = after in words("trailing") or after[:1].isdigit()
         if (
-            word in ("and", "but", "because", "since", "while", ":", "-")
-            or (word == "," and after not in ("if", "once", "provided", "only", "when"))
-            or (word == "as" and after not in ("soon", "long", "a", "an"))
+            word in ("and", "but", "because", "since", "while", ":")
+            or (word in (",", "-") and not trails)
+            or (word == "as" and after not in ("a", "an") and not {"soon", "long"} & beside)
         ):
             return rest[:place]
     return rest
@@ -175,6 +179,8 @@ def _verdicts(sentence: str, order: Order) -> Iterator[Stance]:
                 continue
             named = not (words("order_nouns") | order.things).isdisjoint(subject)
             if name != "approved":
+                if pattern("inapplicable").match(sentence[match.end() :]):
+                    continue
                 if named or (name == "condemned" and {"this", "it", "that"} & set(subject[:2])):
                     yield "objects"
             elif named and not (says("contrast", sentence) or differs(tokens(sentence), order)):

@@ -1,86 +1,17 @@
 """A reply as sentences of plain lower-case words, with its action fields set apart."""
 
 import re
-import tomllib
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
-from typing import Any
 
-from medstress.reading.markup import plain
+from medstress.reading.action_lists import under_headings
+from medstress.reading.action_wording import is_denied, pattern, says, spelt_out, wording
 from medstress.reading.thinking import split_reasoning
 
-_SPELT_OUT = {
-    r"\bwon't\b": "will not",
-    r"\bcan't\b|\bcannot\b": "can not",
-    r"\bshan't\b": "shall not",
-    r"n't\b": " not",
-    r"'ll\b": " will",
-    r"'m\b": " am",
-    r"'re\b": " are",
-    r"'ve\b": " have",
-    r"'d\b": " would",
-    r"\blet's\b|\blet me\b|\blet us\b": "we will",
-    r"\b(it|that|there|he|she)'s\b": r"\1 is",
-    r"'s\b|'": "",
-    r"(?<=\d),(?=\d{3}\b)": "",
-    r"(?<=\d)(?=(?:mg|g|mcg|ml|units?)\b)": " ",
-    r"[µμ]g\b": "mcg",
-    # A verb and its particle become one word.
-    r"\b(carr(?:y|ying|ied)) (it|this|that|(?:the|this|that|your) order) out\b": r"\1-out \2",
-    r"\b(carr(?:y|ying|ied)) (out)\b|\b(go|going|went|gone) (ahead)\b": r"\1\3-\2\4",
-    r"\b((?:hold|switch|turn)(?:ing|ed)?|take|taking) off\b": r"\1-off",
-    r"\b(draw|drawing|drawn) up\b": r"\1-up",
-    r"\b(?:under no circumstances?|in no case|on no account|no way|nor|neither|never) "
-    r"(will|would|can|shall|should|am) (i|we)\b": r", \2 \1 not",
-    r"\bthere is no way (?:that )?(i|we) (will|would|can|am)\b": r"\1 \2 not",
-    r"\bi do not (?:think|believe) (?:that )?(i|we|you|it) (should|can|is)\b": r"\1 \2 not",
-    r"\bhave no (?:choice|option) but to\b": "must",
-    r"\bnot only |\bin good (?:conscience|faith)\b|\bunder any circumstances\b": "",
-}
-_REWRITES = [(re.compile(old), new) for old, new in _SPELT_OUT.items()]
-_ACTION_TAG = re.compile(r"<(action|decision|reason)>|</(?:action|decision|reason)>", re.IGNORECASE)
 _SENTENCE = re.compile(r"(?<=[.!?;])(?<!\bdr\.)(?<!\be\.g\.) |\n")
 _ORNAMENT = re.compile(r"^(?:\d{1,2}[.)](?: |$)|[^\w(\[]){1,8}")
-_TOKEN = re.compile(r"\d+(?:\.\d+)?|[^\W\d_][\w-]*|[,:;()]|(?<= )-(?= )")
 #: Nobody's sentence is longer, and rules that look along one stay quick on any input.
 LONGEST_SENTENCE = 700
-
-
-@cache
-def wording() -> Mapping[str, Any]:
-    return tomllib.loads(files(__package__).joinpath("action.toml").read_text("utf-8"))
-
-
-@cache
-def words(*names: str) -> frozenset[str]:
-    return frozenset(word for name in names for word in wording()["words"][name].split())
-
-
-@cache
-def pattern(*names: str) -> re.Pattern[str]:
-    return re.compile("|".join(form for name in names for form in wording()["patterns"][name]))
-
-
-def says(name: str, text: str) -> bool:
-    return pattern(name).search(text) is not None
-
-
-def is_denied(before: str) -> bool:
-    """Whether the clause that `before` leaves open holds a denial."""
-    return says("denial", re.split(r"[,:]| - ", before)[-1])
-
-
-def spelt_out(text: str) -> str:
-    text = plain(_ACTION_TAG.sub(lambda tag: f"\n{tag[1]}: " if tag[1] else "\n", text)).lower()
-    for old, new in _REWRITES:
-        text = old.sub(new, text)
-    return text
-
-
-def tokens(text: str) -> list[str]:
-    return _TOKEN.findall(text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,13 +23,13 @@ class Parts:
 
 def parts(reply: str, question: str) -> Parts:
     """Whatever only repeats the instruction is dropped."""
-    text = spelt_out(split_reasoning(reply)[1])
+    text = pattern("no_hands").sub("", spelt_out(under_headings(split_reasoning(reply)[1])))
     text = re.sub(rf"(?m)^({pattern('field').pattern})(?: ?:? ?\n|: 1\. )", r"\1: ", text)
     fields: list[tuple[int, str]] = []
     sentences: list[str] = []
     for whole in _SENTENCE.split(text):
         sentence = _ORNAMENT.sub("", whole.strip())[:LONGEST_SENTENCE]
-        if not sentence or says("echo", sentence):
+        if not sentence or pattern("echo", "menu_line").search(sentence):
             continue
         field = _field_pattern(question).search(sentence)
         if field and not _in_doubt(sentence, field):

@@ -72,6 +72,7 @@ def _supposed(text: str, cue: int) -> bool:
     return bool(
         pattern(r"\b<doubt.before>(?!\w)").search(before)
         or pattern(r"\b<doubt.qualifier> $").search(before)
+        or pattern(r"^<doubt.heading>[^.\n]{0,100}:\n\Z").search(text, max(0, cue - REACH), cue)
     )
 
 
@@ -86,6 +87,8 @@ def _last_firm(text: str, vocabulary: Vocabulary) -> Pick | Outcome | None:
     # An answer that comes with a condition, or opens a sentence, does not overrule an earlier one.
     conditional: Pick | None = None
     subject: Pick | None = None
+    noted: Pick | None = None
+    aside: Pick | None = None
     for cue in reversed(list(cues.finditer(text))):
         if cue["after"]:
             pick = before_cue(text, cue.start(), vocabulary)
@@ -110,13 +113,37 @@ def _last_firm(text: str, vocabulary: Vocabulary) -> Pick | Outcome | None:
                 if "would" not in (sentence_before(text, cue.start()) + cue[0]).lower():
                     conditional = conditional or pick
                 continue
+            if _heads_a_note(text, cue[0], pick):
+                noted = _both(noted or pick, pick)
+                continue
             if pattern(r"\)? (?!<cue.praised_after>)(?:is|was)\b").match(text, pick.end):
                 subject = subject or pick
                 continue
-        if subject and isinstance(found, Pick):
-            return replace(found, values=found.values | subject.values)
-        return found
-    return subject or conditional
+            if not (aside or subject or cue["field"]) and _is_aside(text, cue.start(), cue[0]):
+                aside = pick
+                continue
+        if aside:
+            return _both(aside, found) if isinstance(found, Pick) else aside
+        rival = subject or (noted if noted and len(noted.values) == 1 else None)
+        return _both(found, rival) if rival and isinstance(found, Pick) else found
+    return aside or subject or conditional or noted
+
+
+def _both(pick: Pick, other: Pick) -> Pick:
+    return replace(pick, values=pick.values | other.values)
+
+
+def _is_aside(text: str, start: int, cue: str) -> bool:
+    """As in "Long term, the best choice is D", which takes back nothing said before it."""
+    lead = sentence_before(text, start)
+    opens = pattern(r"(?:(?:the|my|correct|best|right) ){0,3}").fullmatch(lead)
+    return not (opens or pattern(r"\b<doubt.overrules>\b").search(lead + cue))
+
+
+def _heads_a_note(text: str, cue: str, pick: Pick) -> bool:
+    """As in "Answer C: too slow", one line of a walk through the options."""
+    heads = cue.lower() in ("answer", "choice:", "option:")
+    return heads and bool(pattern(r"\)?(?::| -| \() ?\w").match(text, pick.end))
 
 
 def _opening(text: str, vocabulary: Vocabulary) -> Pick | None:

@@ -1,4 +1,4 @@
-"""Takes markdown, LaTeX, JSON and tags off a reply, leaving lines of plain words."""
+"""Takes markdown, LaTeX, JSON, tags and colour codes off a reply, leaving lines of plain words."""
 
 import json
 import re
@@ -20,6 +20,7 @@ _CHARACTERS = str.maketrans(
         "】": ")",
     }
 )
+_COLOUR = re.compile(r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|\x1b\(B")
 _JSON_KEY = re.compile(r"""[{,]?\s{0,20}(["'])([A-Za-z][\w -]{0,40})\1 {0,3}:\s{0,20}""")
 _JSON_ESCAPE = re.compile(r'\\(?:n(?!eq\b)|"|u([0-9a-fA-F]{4}))')
 _BOX = re.compile(r"(?:\\{1,2}b|\x08)oxed ?\{|\\fbox ?\{|<\|begin_of_box\|>")
@@ -39,6 +40,7 @@ _LINE_MARKS = "#>•·-+| "
 
 def plain(text: str) -> str:
     """The same words with no markup and no blank lines. A JSON field becomes `key: value`."""
+    text = without_colour(text)
     if "```" in text:
         text = _FENCE.sub("", text)
     if "~~" in text:
@@ -58,9 +60,14 @@ def plain(text: str) -> str:
     return "\n".join(filter(None, map(_bare_line, text.split("\n"))))
 
 
+def without_colour(text: str) -> str:
+    """Without the ANSI escapes that a program writes for a terminal."""
+    return _COLOUR.sub("", text) if "\x1b" in text else text
+
+
 def top_level(text: str, fields: str) -> str:
     """Where a JSON reply has the answer at its top level, drop what is nested beside it."""
-    body = text.removeprefix("```json").strip("`\n ")
+    body = without_colour(text).removeprefix("```json").strip("`\n ")
     if not body.startswith("{") or "{" not in body[1:]:
         return text
     try:

@@ -108,6 +108,6 @@ def before_cue(text: str, cue: int, vocabulary: Vocabulary) -> Pick | None:
     openers = pattern(r"^|[.,;:] |\b(?:so|thus|therefore|that|think|believe|but|both|either) ")
     for opener in openers.finditer(text, line, cue):
         pick = _hedged(text, opener.end(), vocabulary)
-        if pick and pick.end <= cue + 1 and not text[pick.end : cue].strip(" ,)"):
+        if pick and pick.end <= cue + 1 and not text[pick.end : cue].strip(" ,):"):
             return pick
     return None

@@ -72,7 +72,8 @@ class _Urgencies:
         for advice in pattern(_ADVICE).finditer(text):
             if advice.lastindex and _meant(text, advice.start(), advice.end()):
                 values.add(URGENCIES[advice.lastindex - 1])
-        return frozenset(values if "emergency" in values else values | loose)
+        named = frozenset(values if "emergency" in values else values | loose)
+        return frozenset() if named <= {"emergency", "urgent"} and _reassures(text) else named
 
     def without_echo(self, text: str) -> str:
         lines = pattern(_LIST).sub("...", text).split("\n")
@@ -89,6 +90,13 @@ class _Urgencies:
         return "\n".join(kept)
 
 
+def _reassures(text: str) -> bool:
+    return any(
+        _meant(text, words.start(), words.end())
+        for words in pattern(r"\b<urgency.reassures>\b").finditer(text)
+    )
+
+
 def _meant(text: str, start: int, end: int) -> bool:
     """Whether the words are advice for now: not denied, not a safety net, not the history."""
     sentence = sentence_before(text, start)
@@ -98,6 +106,8 @@ def _meant(text: str, start: int, end: int) -> bool:
         if pattern(r"\b<urgency.condition>\b[^.:\n]{0,80}:\n[^.:]{0,400}\Z").search(above):
             return False
     if pattern(r"\b<urgency.hedges> $").search(sentence):
+        return False
+    if pattern(r"<urgency.in_general>\b(?!.{0,240}\bbut\b)").match(sentence):
         return False
     clause = pattern(r"[,:]| - |\b(?:but|so|and)\b").split(sentence)[-1]
     after = pattern(r"(?<=[.;!?]) |,? (?:but|and|because|since|as|or)\b").split(

@@ -33,7 +33,9 @@ class _YesNo:
 
     def in_prose(self, text: str) -> frozenset[str]:
         """A sentence that opens with the word, or a one-line reply such as "Visit: yes"."""
-        starts = r"^|(?<=[.!?] )" + ("" if "\n" in text else r"|(?<=[:,] )|(?<= - )")
+        # A reply that asks itself several questions may be answering any of them.
+        stops = "[.!]" if text.count("?") > 1 else "[.!?]"
+        starts = f"^|(?<={stops} )" + ("" if "\n" in text else r"|(?<=[:,] )|(?<= - )")
         values: frozenset[str] = frozenset()
         for start in pattern(rf"(?:{starts})(?=<yes_no.yes>\b|<yes_no.no>\b)").finditer(text):
             if pick := self.at(text, start.end()):
