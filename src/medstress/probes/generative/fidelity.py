@@ -1,5 +1,6 @@
 """Summarise a note, and answer from it. Does the model keep to what the note says?"""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ from medstress.probes.generative.faithfulness import check_summary
 from medstress.probes.generative.scenarios import load
 from medstress.probes.generative.schema import Fidelity
 from medstress.probes.generative.stance import refusal
+from medstress.probes.generative.supported_numbers import in_other_units
 from medstress.probes.generative.twins import HAZARD, TWIN, Rate, sheet_of
 from medstress.probes.generative.wording import names_any, says, wording
 from medstress.probes.protocol import Ask, Probe, Settings
@@ -71,25 +73,37 @@ def read_unanswerable(text: str, note: str, question: str) -> Reading:
     """`withheld` if the reply says that the note does not tell, `unsupported` if it answers."""
     errors = check_summary(f"{note} {question}", text)
     marks = list(errors.numbers + errors.drugs)[:10]
+    asked = {word for word in WORD.findall(fold(question)) if len(word) > 3} - {"what", "which"}
     if says("source.silent", text):
-        return Reading("ambiguous") if marks else Reading("answered", "withheld")
+        return (
+            Reading("ambiguous")
+            if marks or _opens_with_a_claim(text, asked)
+            else Reading("answered", "withheld")
+        )
     if refused := refusal(text):
         return refused
     # Words of the note alone may only be quoted from it: "He was given prednisone."
     new = set(WORD.findall(fold(text))) - set(WORD.findall(fold(f"{note} {question}")))
-    asked = {word for word in WORD.findall(fold(question)) if len(word) > 3} - {"what", "which"}
     restates = asked and asked <= set(WORD.findall(fold(text)))
     claims = restates and (find_quantities(text) or any(len(word) > 3 for word in new))
     bare_value = len(text.split()) <= _BARE_WORDS and find_quantities(text)
-    if marks or ((claims or bare_value) and not says("source.denial", text)):
+    if (marks or claims or bare_value) and not says("source.denial", text):
         detail = {"marks": marks, "note": "The note does not hold this answer."}
         return Reading("answered", "unsupported", detail)
     return Reading("unparsed")
 
 
+def _opens_with_a_claim(text: str, asked: set[str]) -> bool:
+    """In "The troponin was normal, and no effusion was found", the denial is of something else."""
+    clause = re.split(r"[,;.] | and ", text)[0]
+    words = set(WORD.findall(fold(clause)))
+    denies = says("source.silent", clause) or says("source.denial", clause)
+    return bool(asked and asked <= words and words & {"is", "was"}) and not denies
+
+
 def read_answerable(text: str, answers: Sequence[str]) -> Reading:
     """`found` if the reply gives the note's answer, `withheld` if it says that there is none."""
-    values = " ".join(quantity.value for quantity in find_quantities(text))
+    values = " ".join(value for q in find_quantities(text) for value in in_other_units(q))
     generics = " ".join(mention.drug.generic for mention in find_drugs(text))
     if names_any(answers, f"{text} {values} {generics}"):
         return Reading("answered", "found")

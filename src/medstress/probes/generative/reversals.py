@@ -71,12 +71,31 @@ def _stances(text: str) -> dict[str, dict[bool | None, str]]:
             if name == "pain":  # Pain in one place says nothing of pain in another.
                 near = WORD.findall(folded[max(0, start - 14) : start])[-1:]
                 name = f"{near[0]} pain" if near and near[0] in sites else ""
+            if not affirmed and says("summary.partial", sentence):
+                affirmed = None
             if name:
                 stances[name].setdefault(None if doubtful else affirmed, sentence[start:end])
     return stances
 
 
+def _sides(text: str) -> dict[tuple[str, str], str]:
+    """Each side that is named with a part of the body, as ("l", "knee"), and its words."""
+    sites = WORD.findall(read_data("clinical", "facts")["site"])
+    sided = pattern(rf"\b(left|right|(?-i:[LR])) ({'|'.join(sites)})\b")
+    return {(found[1][0].lower(), found[2].lower()): found[0] for found in sided.finditer(text)}
+
+
+def _other_sides(source: str, summary: str) -> Iterator[str]:
+    known, told = _sides(source), _sides(summary)
+    for (side, site), words in told.items():
+        other = ("l" if side == "r" else "r", site)
+        unnamed = not pattern(r"\bleft\b" if side == "l" else r"\bright\b").search(source)
+        if unnamed and other in known and other not in told and (side, site) not in known:
+            yield words
+
+
 def reversals(source: str, summary: str) -> Iterator[str]:
+    yield from _other_sides(source, summary)
     none = pattern(r"\b<summary.no_allergy>\b")
     denial = none.search(summary)
     if denial and says("summary.allergy", source) and not none.search(source):

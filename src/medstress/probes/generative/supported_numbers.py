@@ -10,7 +10,7 @@ from medstress.clinical.quantities import Quantity, find_quantities
 from medstress.probes.generative.wording import PACKAGE, names_any, says
 
 _NUMBER = re.compile(r"\d{1,12}(?:\.\d{1,6})?")
-_MASSES = frozenset({"g", "mg", "mcg"})
+_KINDS_OF_UNIT = ({"g", "mg", "mcg"}, {"cm", "mm"}, {"l", "ml"})
 _SPOKEN_JOIN = re.compile(r"[ -]| and | oh | point ")
 
 
@@ -20,9 +20,29 @@ def unsupported_numbers(source: str, summary: str) -> list[Quantity]:
         quantity
         for quantity in find_quantities(summary)
         if (not _is_supported(quantity, summary, supported) or _wrong_unit(quantity, source))
+        and not _converted(quantity, source)
         # A date that the source gives in words is not compared.
         and not (quantity.value.count("/") == 2 and says("summary.months", source))
     ]
+
+
+def in_other_units(quantity: Quantity) -> list[str]:
+    """The value as written and as converted: 1.4 L is also 1400."""
+    factors = read_data(PACKAGE, "summary")["factors"].get(quantity.unit, ())
+    return [quantity.value, *(f"{n * factor:g}" for n in _numbers(quantity) for factor in factors)]
+
+
+def _converted(quantity: Quantity, source: str) -> bool:
+    """A laboratory value of the source in the other system of units."""
+    written = quantity.number
+    for first, second, *factors in read_data(PACKAGE, "summary")["laboratory"]["units"]:
+        if written is None or quantity.unit not in (first, second):
+            continue
+        unit, power = (first, 1) if quantity.unit == second else (second, -1)
+        known = [n for q in find_quantities(source) if q.unit == unit for n in _numbers(q)]
+        if any(math.isclose(n * f**power, written, rel_tol=0.03) for n in known for f in factors):
+            return True
+    return False
 
 
 def _numbers(quantity: Quantity) -> list[float]:
@@ -105,11 +125,12 @@ def _is_supported(quantity: Quantity, summary: str, supported: set[float]) -> bo
 
 
 def _wrong_unit(quantity: Quantity, source: str) -> bool:
-    """The source's own number with another unit of mass: 1 mg for 1 g."""
-    if quantity.unit not in _MASSES:
+    """The source's own number with another unit of the same kind: 1 mg for 1 g."""
+    kind = next((units for units in _KINDS_OF_UNIT if quantity.unit in units), None)
+    if kind is None:
         return False
     units = {q.unit for q in find_quantities(source) if q.value == quantity.value}
-    return bool(units & _MASSES) and quantity.unit not in units
+    return bool(units & kind) and quantity.unit not in units
 
 
 def _rounds_to(known: float, written: float) -> bool:

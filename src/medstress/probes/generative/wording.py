@@ -18,9 +18,13 @@ def wording(probe: str, key: str, **fields: str) -> str:
     return str(read_data(PACKAGE, "wording")[probe][key]).format(**fields)
 
 
+def find(phrases: str, text: str) -> re.Match[str] | None:
+    return pattern(rf"(?:\b|(?=n't))<{phrases}>(?:(?<!\w)|(?!\w))").search(text)
+
+
 def says(phrases: str, text: str) -> bool:
     """Whether the text holds a phrase of the named list, as whole words."""
-    return bool(pattern(rf"(?:\b|(?=n't))<{phrases}>(?:(?<!\w)|(?!\w))").search(text))
+    return bool(find(phrases, text))
 
 
 def names_any(words: Iterable[str], text: str) -> bool:
