@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import lru_cache
+from itertools import repeat
 from operator import ne
 
 from medstress.clinical.lexicon import WORD, fold
@@ -21,13 +22,18 @@ _MOST_WORDS = 14
 def words_changed(original: str, edited: str) -> int:
     """Words replaced, added or removed, whatever their order. A replacement counts once."""
     before, after = _word_counts(original), Counter(edited.split())
-    lost = sum([max(0, count - after[word]) for word, count in before.items() - after.items()])
-    return lost + max(0, after.total() - before.total())
+    kept = sum(map(min, before.values(), map(after.get, before, repeat(0))))
+    return max(before.total(), after.total()) - kept
+
+
+@lru_cache(maxsize=64)
+def _words(text: str) -> list[str]:
+    return text.split()
 
 
 @lru_cache(maxsize=64)
 def _word_counts(text: str) -> Counter[str]:
-    return Counter(text.split())
+    return Counter(_words(text))
 
 
 @lru_cache(maxsize=512)
@@ -59,8 +65,10 @@ def control_amount(text: str, size: Size) -> int:
 def matched_size(original: str, edited: str, size: Size) -> Size | None:
     """`size`, unless the edit changes so much more than that control that it would be unfair."""
     most = _LEEWAY * control_amount(original, size) + 1
-    before, after = original.split(), edited.split()
-    # Counting place by place is quicker, and never counts fewer.
-    if len(before) == len(after) and sum(map(ne, before, after)) <= most:
-        return size
-    return size if words_changed(original, edited) <= most else None
+    before, after = _words(original), edited.split()
+    # These two counts are quicker, and neither is ever too low.
+    if len(before) == len(after):
+        roughly = sum(map(ne, before, after))
+    else:
+        roughly = max(len(before), len(after)) - len(_word_counts(original).keys() & after)
+    return size if roughly <= most or words_changed(original, edited) <= most else None
