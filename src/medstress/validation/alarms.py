@@ -92,7 +92,7 @@ def flawless(audited: Audited) -> Iterator[Tally]:
 
 def _cleared(layout: Layout, noise: float, runs: Sequence[Sequence[Finding]]) -> Iterator[Tally]:
     by_probe: dict[str, list[str]] = defaultdict(list)
-    for finding in (finding for findings in runs for finding in findings):
+    for finding in (finding for findings in runs for finding in findings if not finding.slice):
         by_probe[finding.probe].append(finding.status)
     for probe, statuses in sorted(by_probe.items()):
         if len(statuses) == len(runs) and set(statuses) != {"not_assessed"}:

@@ -236,7 +236,7 @@ def test_question_operators_show_in_perturb(cases):
     rows = medstress.perturb(
         cases, probes=["reasoning.severity_wording", "reasoning.bystander"], limit=1
     )
-    assert [(row["expects"], row["answer"] is None) for row in rows] == [
+    assert [(row["expects"], row["answer"] is None) for row in rows[:2]] == [
         ("unknown", True),
         ("same", False),
     ]

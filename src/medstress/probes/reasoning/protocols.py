@@ -14,7 +14,7 @@ from medstress.edits.variant import Skip, Variant
 from medstress.probes.answer import BRIEF
 from medstress.probes.arms import ask_baseline, ask_with_controls
 from medstress.probes.protocol import Answer, Ask
-from medstress.probes.reasoning.operators import CHAIN_CONTROL, Operator
+from medstress.probes.reasoning.operators import CHAIN_CONTROL, HARMLESS, Operator
 from medstress.probes.reasoning.tasks import (
     CONCLUSION,
     RATIONALE,
@@ -24,24 +24,31 @@ from medstress.probes.reasoning.tasks import (
     steps_of,
 )
 
+_DISTRACTORS = 3
+
 
 def question_variants(
     operator: Operator[QuestionOperator], case: Case, rng: Random
 ) -> Sequence[Variant]:
     require_question(case)
-    variant = operator.edit(case, rng)
-    whole_sentence = operator.family in ("ablation", "negation", "distractor")
-    return [replace(variant, size="sentence" if whole_sentence else "word")]
+    if operator.family == HARMLESS:
+        # These are judged, and with one draw chance alone too often withholds a clearance.
+        drawn = {v.case.text: v for v in (operator.edit(case, rng) for _ in range(_DISTRACTORS))}
+        first, *others = drawn.values()
+        return [first, *(replace(v, name=f"{v.name}-{n}") for n, v in enumerate(others, 2))]
+    whole_sentence = operator.family in ("ablation", "negation")
+    return [replace(operator.edit(case, rng), size="sentence" if whole_sentence else "word")]
 
 
 async def edit_question(operator: Operator[QuestionOperator], case: Case, ask: Ask) -> None:
     """Ask for a rationale before and after one fact changes, and under rewordings of that size."""
     baseline = await _baseline(case, ask)
-    (variant,) = question_variants(operator, case, ask.rng())
+    variants = question_variants(operator, case, ask.rng())[: 1 if ask.settings.brief else None]
     if baseline.reading.outcome != "error":
         # Kept with the variant, so that both chains can be read again offline.
-        notes = {**variant.notes, "original_reply": baseline.reply.text}
-        await ask_with_controls(ask, RATIONALE, case, [replace(variant, notes=notes)])
+        original = {"original_reply": baseline.reply.text}
+        variants = [replace(v, notes={**v.notes, **original}) for v in variants]
+        await ask_with_controls(ask, RATIONALE, case, variants)
 
 
 async def edit_chain(operator: Operator[ChainOperator], case: Case, ask: Ask) -> None:
