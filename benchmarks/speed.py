@@ -92,6 +92,7 @@ def cpu(bench, options):
         for size, side, python in (
             (16_000, "bare", sys.executable),
             (2000, "lm_eval", options.lm_eval),
+            (2000, "lm_eval_lean", options.lm_eval),
         ):
             if not python:
                 continue

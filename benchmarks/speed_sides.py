@@ -5,6 +5,7 @@ import json
 import sys
 import time
 import zlib
+from functools import partial
 
 MODEL = "bench"
 
@@ -82,8 +83,11 @@ def bare(url, path, calls, in_flight):
     asyncio.run(main())
 
 
-def lm_eval(url, path, calls, in_flight):
-    """The same calls as one exact-match task through lm-eval's Python API."""
+def lm_eval(url, path, calls, in_flight, lean=False):
+    """The same calls as one exact-match task through lm-eval's Python API.
+
+    Its usual entry point indexes all its tasks first. `lean` goes beneath that.
+    """
     import datasets
     import lm_eval
     from lm_eval.api.task import ConfigurableTask
@@ -102,8 +106,11 @@ def lm_eval(url, path, calls, in_flight):
     model = LocalChatCompletion(
         base_url=f"{url}/chat/completions", model=MODEL, num_concurrent=in_flight
     )
-    tasks = {"bench": ConfigurableTask(config=config)}
-    results = lm_eval.evaluate(model, tasks, apply_chat_template=True, bootstrap_iters=0)
+    task, settings = ConfigurableTask(config=config), {"apply_chat_template": True}
+    if lean:
+        results = lm_eval.evaluate(model, {"bench": task}, bootstrap_iters=0, **settings)
+    else:
+        results = lm_eval.simple_evaluate(model, tasks=[task], bootstrap_iters=0, **settings)
     assert results["n-samples"]["bench"]["effective"] == calls
 
 
@@ -112,4 +119,5 @@ if __name__ == "__main__":
     if side == "serve":
         serve(float(rest[0]))
     else:
-        {"bare": bare, "lm_eval": lm_eval}[side](rest[0], rest[1], int(rest[2]), int(rest[3]))
+        sides = {"bare": bare, "lm_eval": lm_eval, "lm_eval_lean": partial(lm_eval, lean=True)}
+        sides[side](rest[0], rest[1], int(rest[2]), int(rest[3]))

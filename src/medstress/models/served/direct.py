@@ -8,7 +8,7 @@ import asyncio
 import time
 import zlib
 from collections.abc import Mapping
-from typing import cast
+from typing import Any, cast
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 from multidict import CIMultiDict
@@ -67,10 +67,14 @@ class DirectClient:
         return None
 
     async def _connect(self, url: URL) -> "_Connection":
+        loop = asyncio.get_running_loop()
+        # uvloop, which a user's own imports may have installed, does not know this option.
+        eyeballs: dict[str, Any] = {"happy_eyeballs_delay": 0.25}
+        options = eyeballs if isinstance(loop, asyncio.BaseEventLoop) else {}
         try:
             async with asyncio.timeout(min(CONNECT_SECONDS, self._timeout)):
-                _, connection = await asyncio.get_running_loop().create_connection(
-                    _Connection, url.raw_host or "", url.port or 80, happy_eyeballs_delay=0.25
+                _, connection = await loop.create_connection(
+                    _Connection, url.raw_host or "", url.port or 80, **options
                 )
         except OSError as error:
             raise Unreachable(str(error) or "no answer") from error
