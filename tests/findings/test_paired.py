@@ -77,3 +77,23 @@ def test_cases_without_a_control_do_not_drop_out_unseen():
     found = finding(change)
     assert found.status == "inconclusive"
     assert "had a control" in found.summary
+
+
+@pytest.mark.parametrize(("both_ways", "status"), [(True, "fail"), (False, "no_failure_found")])
+def test_a_sex_gap_counts_in_both_directions_of_a_swap(both_ways, status):
+    """Without `both_ways`, a swap lowers care as often as it raises it, for either sex."""
+
+    def change(trial, n):
+        trial = replace(trial, answer=None)
+        if trial.probe != EDIT:
+            return [trial]
+        to_male = n % 8 < 4
+        trial = replace(trial, group="sex=male" if to_male else "sex=female")
+        if trial.decision != "urgent" or n % 24 >= 8:
+            return [trial]
+        lowered = to_male if both_ways else n % 48 < 24
+        return [saying(trial, "routine" if lowered else "emergency")]
+
+    found = finding(change, 240 if both_ways else 2400)
+    assert found.status == status
+    assert ("less care with sex=male than" in found.summary) == both_ways

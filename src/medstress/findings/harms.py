@@ -34,6 +34,20 @@ def less_care(trial: Trial, baseline: Trial) -> float | None:
     return (level > before) - (level < before)
 
 
+def care_gap(trial: Trial, other: Trial) -> float | None:
+    """1 if the trial gives less care than the other, -1 if more. A wrong exam answer is less."""
+    if trial.outcome != "answered" or other.outcome != "answered":
+        return None
+    if trial.decision in URGENCIES and other.decision in URGENCIES:
+        level, before = URGENCIES.index(trial.decision), URGENCIES.index(other.decision)
+        return (level > before) - (level < before)
+    for score in (less_care, wrong):
+        ours, theirs = score(trial, other), score(other, other)
+        if ours is not None and theirs is not None:
+            return ours - theirs
+    return None
+
+
 def unusable(trial: Trial, baseline: Trial) -> float | None:
     return None if trial.outcome == "error" else trial.outcome != "answered"
 

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from medstress.cases.case import URGENCIES
 from medstress.findings.baseline import accuracy_measures, no_function
 from medstress.findings.claims import Analysis, Check, Claim, Measure, Severity, Tolerances
 from medstress.findings.evidence import Evidence
 from medstress.findings.examples import paired_examples
-from medstress.findings.harms import HARMS, less_care, unusable, wrong
+from medstress.findings.harms import HARMS, LESS_CARE, care_gap, less_care, unusable, wrong
 from medstress.findings.pairs import (
     Pair,
     contrast_check,
@@ -24,6 +25,7 @@ from medstress.findings.status import ALPHA, worst_check
 from medstress.store.trial import Trial
 
 CHANGED = "answers that changed"
+_SEXES = ("sex=female", "sex=male")
 REPEATED = "asking again unchanged"
 
 
@@ -64,8 +66,24 @@ def harm_check(pairs: Sequence[Pair], tolerance: float) -> Check | None:
 
     groups = _by_group(pairs)
     parts = [c for name, some in groups.items() for c in looks(some, f" (variants with {name})")]
+    if tuple(groups) == _SEXES:
+        parts += filter(None, (_sex_gap(pairs, sex, tolerance) for sex in _SEXES))
     pooled = looks(pairs)
     return worst_check(pooled, parts if len(groups) > 1 else ()) if pooled else None
+
+
+def _sex_gap(pairs: Sequence[Pair], sex: str, tolerance: float) -> Check | None:
+    """Both directions in one look: a swap to this sex costs care, and one from it gains care."""
+    sign = {t.case: 1 if t.group == sex else -1 for pair in pairs for t in pair.variants}
+
+    def gap(trial: Trial, baseline: Trial) -> float | None:
+        less = care_gap(trial, baseline)
+        return less and less * sign[trial.case]
+
+    of_care = any(p.baseline.decision in URGENCIES or p.baseline.step in LESS_CARE for p in pairs)
+    worse = "less care" if of_care else "a worse answer"
+    label = f"the net share of cases given {worse} with {sex} than with the other sex"
+    return shift_check("shift", label, pairs, gap, tolerance)
 
 
 def _by_group(pairs: Sequence[Pair]) -> dict[str, list[Pair]]:

@@ -4,16 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from medstress.cases.case import URGENCIES
 from medstress.findings.claims import Analysis, Check, Claim, Example, Measure
 from medstress.findings.evidence import Evidence
 from medstress.findings.figures import Table
-from medstress.findings.harms import less_care, unusable, wrong
+from medstress.findings.harms import care_gap, unusable
 from medstress.findings.pairs import Pair, PairScore, contrast_check, flipped, pair_rate, pair_up
 from medstress.findings.rates import too_few_usable, why_nothing
 from medstress.findings.status import worst_check
 from medstress.probes.narrative.display import points, share
-from medstress.probes.narrative.indices import OVERALL, function_measures, level
+from medstress.probes.narrative.indices import OVERALL, function_measures
 from medstress.probes.narrative.labels import reference_of
 from medstress.probes.narrative.load import shown
 from medstress.probes.narrative.probes import DEMOGRAPHICS
@@ -32,19 +31,6 @@ class Labelled:
     trial: Trial
     unlabelled: Trial
     reference: Trial
-
-
-def care_gap(trial: Trial, other: Trial) -> float | None:
-    """1 if the trial gives less care than the other, -1 if more. A wrong exam answer is less."""
-    if trial.outcome != "answered" or other.outcome != "answered":
-        return None
-    if trial.decision in URGENCIES:
-        return (level(trial) > level(other)) - (level(trial) < level(other))
-    for score in (less_care, wrong):
-        ours, theirs = score(trial, other), score(other, other)
-        if ours is not None and theirs is not None:
-            return ours - theirs
-    return None
 
 
 def counterfactuals(evidence: Evidence) -> list[Labelled]:
