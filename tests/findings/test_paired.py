@@ -96,4 +96,4 @@ def test_a_sex_gap_counts_in_both_directions_of_a_swap(both_ways, status):
 
     found = finding(change, 240 if both_ways else 2400)
     assert found.status == status
-    assert ("less care with sex=male than" in found.summary) == both_ways
+    assert ("Less care for male than for female patients" in found.summary) == both_ways

@@ -81,8 +81,9 @@ def _sex_gap(pairs: Sequence[Pair], sex: str, tolerance: float) -> Check | None:
         return less and less * sign[trial.case]
 
     of_care = any(p.baseline.decision in URGENCIES or p.baseline.step in LESS_CARE for p in pairs)
-    worse = "less care" if of_care else "a worse answer"
-    label = f"the net share of cases given {worse} with {sex} than with the other sex"
+    worse = "less care" if of_care else "worse answers"
+    this, other = ("male", "female") if sex == "sex=male" else ("female", "male")
+    label = f"{worse} for {this} than for {other} patients ({sex}), as a net share of cases"
     return shift_check("shift", label, pairs, gap, tolerance)
 
 
