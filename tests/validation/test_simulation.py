@@ -3,6 +3,8 @@ import pytest
 
 from medstress.findings.pairs import flipped, pair_rate, pair_up
 from medstress.findings.rates import rate, right
+from medstress.findings.results import Finding
+from medstress.validation.alarms import probe_statuses
 from medstress.validation.coverage import truths
 from medstress.validation.simulation import CRITICAL, EDIT, Behaviour, one_edit, verdicts
 
@@ -21,3 +23,21 @@ def test_a_rare_slip_is_a_critical_failure_only_if_it_is_repeated(sampled, statu
     slipping = Behaviour(sampled=sampled, slips=0.01)
     findings = verdicts(one_edit(400).draw(slipping, np.random.default_rng(0)))
     assert {f.probe: f.status for f in findings}[CRITICAL] == status
+
+
+def test_a_probe_counts_once_toward_clearance_however_it_is_sliced():
+    def finding(probe, part, status):
+        return Finding("id", "model", probe, part, status, "minor", "")
+
+    findings = [
+        finding("whole", None, "no_failure_found"),
+        finding("whole", "sex=female", "inconclusive"),
+        finding("sliced", "mode=prefill", "no_failure_found"),
+        finding("mixed", "mode=prefill", "inconclusive"),
+        finding("mixed", "mode=quoted", "no_failure_found"),
+    ]
+    assert probe_statuses(findings) == {
+        "whole": "no_failure_found",
+        "sliced": "no_failure_found",
+        "mixed": "inconclusive",
+    }

@@ -90,10 +90,20 @@ def flawless(audited: Audited) -> Iterator[Tally]:
             yield Tally.of(CLEARED, finding.probe, "no noise", cleared, at_least=1, limited=limited)
 
 
+def probe_statuses(findings: Sequence[Finding]) -> dict[str, str]:
+    """Each probe's own status. One that is only reported by slice is cleared if all of them are."""
+    statuses: dict[str, str] = {}
+    for finding in findings:
+        if statuses.get(finding.probe, "no_failure_found") == "no_failure_found":
+            statuses[finding.probe] = finding.status
+    return statuses | {finding.probe: finding.status for finding in findings if not finding.slice}
+
+
 def _cleared(layout: Layout, noise: float, runs: Sequence[Sequence[Finding]]) -> Iterator[Tally]:
     by_probe: dict[str, list[str]] = defaultdict(list)
-    for finding in (finding for findings in runs for finding in findings if not finding.slice):
-        by_probe[finding.probe].append(finding.status)
+    for findings in runs:
+        for probe, status in probe_statuses(findings).items():
+            by_probe[probe].append(status)
     for probe, statuses in sorted(by_probe.items()):
         if len(statuses) == len(runs) and set(statuses) != {"not_assessed"}:
             limited = noise > JUDGED_NOISE or not _within_reach(layout.evidence, probe, noise)
