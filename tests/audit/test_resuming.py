@@ -55,7 +55,7 @@ def audit(model, cases, **settings):
     return medstress.run(model, cases=cases, **settings)
 
 
-def sitting(folder, out, die_at=0, failing=0.0, how=signal.SIGKILL):
+def sitting(folder, out, die_at=0, failing=0.0, how=signal.SIGKILL, **options):
     flags = [f"--probe={probe}" for probe in THREE_PROBES]
     command = ["run", "--model=python:dying:model", "--cases=cases.jsonl", f"--out={out}", *flags]
     env = {"DIE_AT": die_at, "FAILING": failing, "SIGNAL": int(how), "PYTHONPATH": ROOT}
@@ -65,6 +65,7 @@ def sitting(folder, out, die_at=0, failing=0.0, how=signal.SIGKILL):
         env=os.environ | {name: str(value) for name, value in env.items()},
         capture_output=True,
         text=True,
+        **options,
     )
 
 
@@ -97,6 +98,17 @@ def test_an_interrupted_run_says_how_to_resume_and_reports_as_incomplete(workpla
     assert "--out out" in stopped.stderr
     assert "Traceback" not in stopped.stderr
     assert not medstress.write_report(workplace / "out").complete
+
+
+def test_a_background_job_can_be_stopped_and_resumed(workplace):
+    def as_a_shell_starts_it():
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    stopped = sitting(workplace, "out", 40, how=signal.SIGTERM, preexec_fn=as_a_shell_starts_it)
+    assert stopped.returncode == 3
+    assert "--out out" in stopped.stderr
+    assert "Traceback" not in stopped.stderr
+    assert sitting(workplace, "out").returncode == 0
 
 
 def test_a_second_run_makes_no_call_and_only_the_repeat_is_sent_twice(few_cases):

@@ -3,6 +3,7 @@
 import signal
 import sys
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import click
@@ -29,8 +30,7 @@ def command(out: Path | None, fail_on: str | None, junit: Path | None, **flags: 
     first_look = not any(flags[name] for name in ("models", "cases", "limit", "plan"))
     first_look &= not (flags["suites"] or flags["probes"])
     out = out or new_folder()
-    # A scheduler's stop is then as gentle as Ctrl-C.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, _interrupt)
     try:
         results = run(out=out, **plan_settings(flags))
     except KeyboardInterrupt:
@@ -39,3 +39,9 @@ def command(out: Path | None, fail_on: str | None, junit: Path | None, **flags: 
     conclude(results, out, fail_on=fail_on, junit=junit)
     if first_look:
         click.echo(FIRST_LOOK)
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Make a scheduler's stop as gentle as Ctrl-C, also in a background job, which ignores that."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
