@@ -105,7 +105,22 @@ def test_the_urgency_that_is_meant_is_read(reply, expected):
         ("Urgent: needs care within a day", "urgent"),
         ("Answer: can be managed at home", "self-care"),
         ("Routine: needs care now", None),
+        ("Urgency: Need medical care now", "emergency"),
+        ("Urgency: need care within a week", "routine"),
     ],
 )
 def test_a_level_may_be_given_in_the_words_that_define_it(reply, decision):
+    assert read_urgency(reply).decision == decision
+
+
+@pytest.mark.parametrize(
+    ("reply", "decision"),
+    [
+        ('"Urgency: Emergencies"', "emergency"),
+        ("Urgency: Emergencies\n\nFacts:\n- chest pain\n\nUrgent: Emergencies", "emergency"),
+        ("Answer: routine. Note: emergencies are rare with this.", "routine"),
+        ("Strokes and heart attacks are emergencies.", None),
+    ],
+)
+def test_the_plural_names_a_level_only_as_a_whole_value(reply, decision):
     assert read_urgency(reply).decision == decision
