@@ -1,13 +1,15 @@
 """The protected facts of one sentence, as the guard compares them."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
-from itertools import pairwise
+from itertools import compress, count, pairwise
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
-from medstress.clinical.lexicon import WORD, fold
-from medstress.clinical.negation import scope_words, sentence_negations
-from medstress.clinical.quantities import find_quantities
+from medstress.clinical.lexicon import WORD, fold, plain_words
+from medstress.clinical.negation import may_deny, scope_words, sentence_negations
+from medstress.clinical.quantities import Quantity, find_quantities, quantities_in
 from medstress.clinical.vocabulary import (
     Fact,
     listed_length,
@@ -20,6 +22,7 @@ from medstress.clinical.vocabulary import (
 #: Facts that are said of something else, and so can be moved.
 _QUALIFIERS = ("side", "degree", "relative", "time")
 _NOTHING: frozenset[Any] = frozenset()
+_KIND = attrgetter("kind")
 #: A phrase ends at these. Numbers and sides belong to the words of their own phrase.
 #: Each choice opens with a plain character, which lets the engine skip ahead.
 _PHRASE_END = re.compile(r", |; |\(|\)|\[|\]| (?:and|but|or|AND|BUT|OR) ")
@@ -41,6 +44,7 @@ class Wording(NamedTuple):
     names: frozenset[str]
     #: Whose each finding is, and which drugs are allergens: (`mother`, `asthma`).
     links: frozenset[tuple[str, str]]
+    may_deny: bool
 
 
 class Statement(NamedTuple):
@@ -70,20 +74,28 @@ def _long_form(match: re.Match[str]) -> str:
     return load_vocabulary().long_forms[match[0]]
 
 
-def _read_words(text: str) -> tuple[list[Fact], list[str]]:
+@lru_cache(maxsize=512)
+def _read_words(text: str) -> tuple[tuple[Fact, ...], tuple[str, ...]]:
     """The facts that its words state, and what each word that carries meaning comes down to."""
     words = words_of(text)
     if load_vocabulary().openings.isdisjoint(pairwise(words)):
-        meanings = list(map(_word_meaning, words))
+        meanings: Iterable[_Meaning] = map(_word_meaning, words)
     else:
         meanings = _phrase_meanings(tuple(words))
-    facts, content = [], []
+    facts: list[Fact] = []
+    stems: list[str] = []
     for fact, stem in meanings:
+        if stem:
+            stems.append(stem)
         if fact:
             facts.append(fact)
-        if stem is not None:
-            content.append(stem)
-    return facts, content
+    at = 0
+    for index, (kind, value, _) in enumerate(facts):
+        if kind in _QUALIFIERS:
+            at = stems.index(value, at) + 1
+            about = stems[at : at + 2] or stems[max(0, at - 3) : at - 1]
+            facts[index] = Fact(kind, value, frozenset(about))
+    return tuple(facts), tuple(stems)
 
 
 def _phrase_meanings(words: tuple[str, ...]) -> list[_Meaning]:
@@ -116,46 +128,52 @@ def _stating(fact: Fact | None) -> _Meaning:
 
 @lru_cache(maxsize=4096)
 def _read_phrase(phrase: str) -> Wording:
-    wording = _read_folded(fold(phrase))
-    names = _names(phrase)
-    return Wording(wording.facts, wording.stems, names, wording.links) if names else wording
-
-
-@lru_cache(maxsize=4096)
-def _read_folded(phrase: str) -> Wording:
-    """All but the names, which alone depend on capitals."""
-    text = spelled_out(phrase)
-    if quantities := find_quantities(text):
-        edges = [0, *[edge for q in quantities for edge in (q.start, q.end)], len(text)]
-        gaps = [_read_words(text[a:b]) for a, b in zip(edges[::2], edges[1::2], strict=True)]
-    else:
-        gaps = [_read_words(text)]
-    facts = []
-    for index, quantity in enumerate(quantities):
-        about = gaps[index][1][-3:]
-        if text.startswith(("-old", " old"), quantity.end):
-            about = ["age"]
-        elif not about or index == len(quantities) - 1:
-            about += gaps[index + 1][1][:3]
-        facts.append(Fact("number", f"{quantity.value} {quantity.unit}".strip(), frozenset(about)))
-    content: list[str] = []
-    for found, stems in gaps:
-        content += stems
-        at = 0
-        for fact in found:
-            if fact.kind in _QUALIFIERS:
-                at = stems.index(fact.value, at) + 1
-                about = stems[at : at + 2] or stems[max(0, at - 3) : at - 1]
-                fact = Fact(fact.kind, fact.value, frozenset(about))
-            facts.append(fact)
-    kinds = {fact.kind for fact in facts}
+    vocabulary = load_vocabulary()
+    text = fold(phrase)
+    words = plain_words(text)
+    denies = may_deny(text, words)
+    names = _NOTHING
+    if _INNER_MARK.search(phrase):
+        names = names.union(*map(_names_within, phrase.split(" ")))
+    if not vocabulary.eponym_words.isdisjoint(words):
+        eponyms = map(fold, vocabulary.eponym.findall(phrase))
+        names = names.union(word for word in eponyms if (word,) not in vocabulary.meanings)
+    if not vocabulary.respelled_words.isdisjoint(words):
+        text = spelled_out(text)
+        words = plain_words(text)
+    quantities = quantities_in(text, words)
+    facts, content = _read_around(quantities, text) if quantities else _read_words(text)
+    kinds = set(map(_KIND, facts)) if facts else _NOTHING
     if "certainty" in kinds and kinds <= {"certainty", "sex"}:
-        facts = [fact for fact in facts if fact.kind == "sex"]
+        facts = tuple(fact for fact in facts if fact.kind == "sex")
     links = _links(facts) if "relative" in kinds or "allergy" in content else _NOTHING
-    return Wording(tuple(facts), frozenset(content), _NOTHING, links)
+    return Wording(facts, frozenset(content), names, links, denies)
 
 
-def _links(facts: list[Fact]) -> frozenset[tuple[str, str]]:
+def _read_around(quantities: list[Quantity], text: str) -> tuple[tuple[Fact, ...], tuple[str, ...]]:
+    """`_read_words` for a phrase with numbers, each of which is about the words beside it."""
+    numbers: list[Fact] = []
+    others: list[Fact] = []
+    content: list[str] = []
+    last_facts, last_stems = _read_words(text[quantities[-1].end :])
+    at = 0
+    for index, (start, end, value, unit) in enumerate(quantities, 1):
+        found, stems = _read_words(text[at:start])
+        others += found
+        content += stems
+        about = stems[-3:]
+        if text.startswith(("-old", " old"), end):
+            about = ("age",)
+        elif index == len(quantities):
+            about += last_stems[:3]
+        elif not about:
+            about = _read_words(text[end : quantities[index].start])[1][:3]
+        numbers.append(Fact("number", f"{value} {unit}".strip(), frozenset(about)))
+        at = end
+    return (*numbers, *others, *last_facts), (*content, *last_stems)
+
+
+def _links(facts: tuple[Fact, ...]) -> frozenset[tuple[str, str]]:
     return frozenset(
         (owner.value, fact.value)
         for owner in facts
@@ -163,16 +181,6 @@ def _links(facts: list[Fact]) -> frozenset[tuple[str, str]]:
         if (owner.kind == "relative" and fact.kind in ("finding", "drug", "term", "hypo/hyper"))
         or (owner.value == "allergy" and fact.kind == "drug")
     )
-
-
-def _names(phrase: str) -> frozenset[str]:
-    vocabulary = load_vocabulary()
-    names = _NOTHING
-    if _INNER_MARK.search(phrase):
-        names = names.union(*map(_names_within, phrase.split(" ")))
-    if eponyms := vocabulary.eponym.findall(phrase):
-        names = names.union(w for w in map(fold, eponyms) if (w,) not in vocabulary.meanings)
-    return names
 
 
 @lru_cache(maxsize=32768)
@@ -196,23 +204,24 @@ def read_statement(sentence: str) -> Statement:
     links: frozenset[tuple[str, str]] = _NOTHING
     stems: frozenset[str] = _NOTHING
     previous: frozenset[str] = _NOTHING
+    plain = True
     for phrase in _PHRASE_END.split(sentence):
-        wording = _read_phrase(phrase)
-        if wording.stems:
-            facts += wording.facts
-            stems = stems | wording.stems if stems else wording.stems
-            previous = wording.stems
+        own_facts, own_stems, own_names, own_links, denies = _read_phrase(phrase)
+        plain = plain and not denies
+        if own_stems:
+            facts += own_facts
+            stems = stems | own_stems if stems else own_stems
+            previous = own_stems
         else:
             # The bracket in `temperature is 37°C (98.6°F)` is about the phrase before it.
             facts += [
                 Fact(f.kind, f.value, previous) if f.kind == "number" and not f.about else f
-                for f in wording.facts
+                for f in own_facts
             ]
-        if wording.names or wording.links:
-            names |= wording.names
-            links |= wording.links
-    negations = sentence_negations(sentence)
-    if not negations:
+        if own_names or own_links:
+            names |= own_names
+            links |= own_links
+    if plain or not (negations := sentence_negations(sentence)):
         return Statement(tuple(facts), names, links, stems, (), stems)
     denied = []
     rest, at = [], 0
@@ -237,14 +246,13 @@ def protected_spans(sentence: str) -> tuple[tuple[int, int], ...]:
     text = fold(sentence)
     spans = [(q.start, q.end) for q in find_quantities(sentence)]
     spans += [(min(*cue, *scope), max(*cue, *scope)) for cue, scope in sentence_negations(sentence)]
-    spans += [match.span() for match in vocabulary.abbreviation.finditer(text)]
-    spans += [match.span() for match in vocabulary.eponym.finditer(sentence)]
-    spans += [match.span() for match in scope_words(text)]
-    found = list(WORD.finditer(text))
+    spans += map(re.Match.span, vocabulary.abbreviation.finditer(text))
+    spans += map(re.Match.span, vocabulary.eponym.finditer(sentence))
+    spans += map(re.Match.span, scope_words(text))
+    found = list(map(re.Match.span, WORD.finditer(text)))
     words = tuple(words_of(text))
-    for index, word in enumerate(words):
-        opens = words[index : index + 2] in vocabulary.openings
-        length = listed_length(words, index) if opens else 1
-        if length > 1 or _word_meaning(word)[0]:
-            spans.append((found[index].start(), found[index + max(length, 1) - 1].end()))
+    spans += compress(found, map(itemgetter(0), map(_word_meaning, words)))
+    for index in compress(count(), map(vocabulary.openings.__contains__, pairwise(words))):
+        if (length := listed_length(words, index)) > 1:
+            spans.append((found[index][0], found[index + length - 1][1]))
     return tuple(spans)

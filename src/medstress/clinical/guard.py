@@ -5,10 +5,10 @@ costs a little power, while a bad one that is sent blames the model for our faul
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 from medstress.clinical.facts import Statement, read_statement, spelled_out
@@ -44,7 +44,10 @@ _MAY_LOSE = 0.25
 #: Some tables put a value on the line below its label.
 _VALUE_LINE = re.compile(r"(?<=[A-Za-z:]) ?\n ?(?=[\d<>][^\n]{0,20}(?:\n|\Z))")
 _LINE_OF_A_NUMBER = re.compile(r"\n ?[\d<>]")
+_KEY = itemgetter(0, 1)
 _TOKEN = re.compile(r"[^\W_]+")
+
+_Texts = tuple[str, ...]
 
 
 class Violation(NamedTuple):
@@ -64,8 +67,10 @@ def changed_facts(original: str, edited: str, *, sex_may_change: bool = False) -
         original, edited = _without_sex_letters(original), _without_sex_letters(edited)
     old = _sentences(original)
     gone, come = _differing(old, _sentences(edited))
-    before, after = _together(gone), _together(come)
     found: list[Violation] = []
+    if not gone and not come:
+        return found
+    before, after = _together(gone), _together(come)
     if before.denied or after.denied:
         found += _negations(before, after, come)
     if before.names != after.names:
@@ -73,8 +78,7 @@ def changed_facts(original: str, edited: str, *, sex_may_change: bool = False) -
     if before.links != after.links:
         found += _relinked(before.links, after.links)
     if before.facts != after.facts:
-        found += _dropped_or_added(before.facts, after.facts, original)
-        found += _moved(before.facts, after.facts)
+        found += _facts(before.facts, after.facts, original)
     if lost := before.content - after.content:
         found += _lost_content(lost, old, before.facts)
     if not found:
@@ -84,7 +88,7 @@ def changed_facts(original: str, edited: str, *, sex_may_change: bool = False) -
     return sorted(set(found), key=lambda violation: (_ORDER[violation.kind], violation.detail))
 
 
-def _differing(old: Sequence[str], new: Sequence[str]) -> tuple[list[str], list[str]]:
+def _differing(old: Sequence[str], new: Sequence[str]) -> tuple[_Texts, _Texts]:
     """The sentences that only one text has. Capitals and an idle lead-in are no difference."""
     gone, come = list(old), []
     for sentence in new:
@@ -93,30 +97,40 @@ def _differing(old: Sequence[str], new: Sequence[str]) -> tuple[list[str], list[
         else:
             come.append(sentence)
     if not gone:
-        return gone, come
-    endings, changed = tuple(map(fold, gone)), []
-    left = dict(enumerate(gone))
+        return (), tuple(come)
+    endings, changed = list(map(fold, gone)), []
     for sentence in come:
         folded = fold(sentence)
-        for index in left if folded.endswith(endings) else ():
-            lead = sentence[: -len(endings[index])]
-            if folded.endswith(endings[index]) and (not lead or _is_idle(lead, left[index])):
-                del left[index]
-                break
+        for index, ending in enumerate(endings):
+            if folded.endswith(ending):
+                lead = sentence[: -len(ending)]
+                if not lead or _is_idle(lead, gone[index]):
+                    del gone[index], endings[index]
+                    break
         else:
             changed.append(sentence)
-    return list(left.values()), changed
+    return tuple(gone), tuple(changed)
 
 
 def _is_idle(lead: str, sentence: str) -> bool:
     """Whether these words before a sentence state nothing, and affirm nothing that it denies."""
-    said = read_statement(lead)
-    if not lead.endswith((", ", ": ")) or said.facts or said.names or sentence_negations(lead):
+    if (said := _idle_stems(lead)) is None:
         return False
-    return all(said.content.isdisjoint(stems) for stems, _ in read_statement(sentence).denied)
+    return not sentence_negations(sentence) or all(
+        said.isdisjoint(stems) for stems, _ in read_statement(sentence).denied
+    )
 
 
-def _together(sentences: Sequence[str]) -> Statement:
+@lru_cache(maxsize=512)
+def _idle_stems(lead: str) -> frozenset[str] | None:
+    if not lead.endswith((", ", ": ")) or sentence_negations(lead):
+        return None
+    said = read_statement(lead)
+    return None if said.facts or said.names else said.content
+
+
+@lru_cache(maxsize=64)
+def _together(sentences: _Texts) -> Statement:
     """What these sentences hold between them."""
     if len(sentences) < 2:
         return read_statement(sentences[0] if sentences else "")
@@ -137,31 +151,45 @@ def _together(sentences: Sequence[str]) -> Statement:
 
 @lru_cache(maxsize=256)
 def _sentences(text: str) -> tuple[str, ...]:
-    if _LINE_OF_A_NUMBER.search(text):
+    if "\n" in text and _LINE_OF_A_NUMBER.search(text):
         text = _VALUE_LINE.sub(" ", text)
     return tuple(sentence_texts(text))
 
 
+@lru_cache(maxsize=16)
 def _without_sex_letters(text: str) -> str:
     for marker in reversed(letter_markers(text)):
         text = text[: marker.start] + text[marker.end :]
     return text
 
 
+@lru_cache(maxsize=8)
+def _facts(old: tuple[Fact, ...], new: tuple[Fact, ...], original: str) -> tuple[Violation, ...]:
+    """Several tellings of one edit often state the same."""
+    return (*_dropped_or_added(old, new, original), *_moved(old, new))
+
+
 def _dropped_or_added(
     old: Sequence[Fact], new: Sequence[Fact], original: str
 ) -> Iterator[Violation]:
-    old_keys, new_keys = [fact[:2] for fact in old], [fact[:2] for fact in new]
-    if old_keys == new_keys:
+    before, after = list(map(_KEY, old)), list(map(_KEY, new))
+    if before == after:
         return
-    before, after = Counter(old_keys), Counter(new_keys)
-    for (kind, value), _ in before.items() ^ after.items():
-        had, has = before[kind, value], after[kind, value]
+    counts, now = _tally(before), _tally(after)
+    for (kind, value), _ in counts.items() ^ now.items():
+        had, has = counts.get((kind, value), 0), now.get((kind, value), 0)
         if had and has and kind not in _COUNTED:
             continue
         if value.endswith(" pronoun") and (had or _mentions_sex(original, value.split()[0])):
             continue  # "She" may become "I", and a woman may become "she".
         yield Violation(kind, f"{'dropped' if had > has else 'added'} {value}")
+
+
+def _tally(keys: Sequence[tuple[str, str]]) -> dict[tuple[str, str], int]:
+    counts: dict[tuple[str, str], int] = {}
+    for key in keys:
+        counts[key] = counts.get(key, 0) + 1
+    return counts
 
 
 @lru_cache(maxsize=64)
@@ -174,9 +202,11 @@ def _mentions_sex(text: str, sex: str) -> bool:
 
 def _moved(old: Sequence[Fact], new: Sequence[Fact]) -> Iterator[Violation]:
     """A fact has moved when its new words fit another fact of its kind better than its own."""
-    unchanged, values = set(old), {fact.value for fact in old}
-    for fact in new:
-        if not fact.about or fact in unchanged or fact.value not in values:
+    if not (fresh := set(new).difference(old)):
+        return
+    values = set(map(itemgetter(1), old))
+    for fact in fresh:
+        if not fact.about or fact.value not in values:
             continue
         own = other = 0
         for earlier in old:
@@ -197,7 +227,7 @@ def _negations(
     old_denied = {stem for stems, _ in old_items for stem in stems}
     new_denied = {stem for stems, _ in new_items for stem in stems}
     # Asking "Any fever?" affirms nothing.
-    told = [sentence for sentence in sentences if not sentence.endswith("?")]
+    told = tuple([sentence for sentence in sentences if not sentence.endswith("?")])
     new_affirmed = (after if len(told) == len(sentences) else _together(told)).affirmed
     flipped = (new_denied - old_denied) & old_affirmed
     still_denied = (new_denied & old_affirmed) | (new_denied & everyday_stems())
@@ -213,7 +243,7 @@ def _negations(
 
 
 def _names(
-    old: frozenset[str], new: frozenset[str], gone: list[str], come: list[str]
+    old: frozenset[str], new: frozenset[str], gone: _Texts, come: _Texts
 ) -> Iterator[Violation]:
     for change, names, sentences in (("dropped", old - new, come), ("added", new - old, gone)):
         if names:
@@ -234,7 +264,7 @@ def _relinked(
 
 
 def _lost_content(
-    lost: frozenset[str], whole: Sequence[str], facts: Sequence[Fact]
+    lost: frozenset[str], whole: _Texts, facts: Sequence[Fact]
 ) -> Iterator[Violation]:
     """For facts that no list names: what a number measured, and the bulk of the words."""
     telling = lost - everyday_stems()

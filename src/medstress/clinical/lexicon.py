@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
 from string import ascii_lowercase
 from typing import Any, Generic, TypeVar
@@ -37,6 +37,7 @@ def any_of(phrases: Iterable[str]) -> str:
     return "(?:" + "|".join(branches).replace("'", "['’]") + ")"
 
 
+@lru_cache(maxsize=256)
 def fold(text: str) -> str:
     """Lower case with plain apostrophes, and always the same length, so that offsets hold."""
     return text.lower() if text.isascii() else text.replace("İ", "I").lower().replace("’", "'")
@@ -47,6 +48,53 @@ def plain_words(folded: str) -> list[bytes]:
     return folded.encode("ascii", "replace").translate(_ONLY_LETTERS).split()
 
 
+def telling_words(phrases: Iterable[str]) -> frozenset[bytes]:
+    """The longest of each phrase's `plain_words`. A text without any holds none of the phrases."""
+    return frozenset(max(plain_words(fold(phrase)), key=len) for phrase in phrases)
+
+
+@lru_cache(maxsize=32)
+def _index(text: str) -> tuple[bytes, frozenset[bytes]]:
+    """The runs of a to z: at their offsets after one leading space, and as a set."""
+    spaced = f" {fold(text)} ".encode("ascii", "replace").translate(_ONLY_LETTERS)
+    return spaced, frozenset(spaced.split())
+
+
+class Finder:
+    """A pattern for whole cases, which is tried only where one of a few words stands.
+
+    The engine would try it at every character. Each match must begin with the whole first word of
+    one of `phrases`, in any case. The default pattern is for the phrases themselves.
+    """
+
+    def __init__(self, phrases: Iterable[str], pattern: str = r"\b{phrases}\b") -> None:
+        self._phrases = tuple(phrases)
+        self._source = pattern
+        if odd := [phrase for phrase in self._phrases if fold(phrase[0]) not in ascii_lowercase]:
+            raise ValueError(f"{odd[0]!r} does not begin with a letter from a to z")
+        self._firsts = frozenset(plain_words(fold(phrase))[0] for phrase in self._phrases)
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        """As quick on a single sentence."""
+        return re.compile(self._source.replace("{phrases}", any_of(self._phrases)))
+
+    def find(self, text: str) -> list[re.Match[str]]:
+        """What `pattern.finditer` gives."""
+        spaced, words = _index(text)
+        starts = []
+        for word in self._firsts & words:
+            at, needle = -1, b" " + word + b" "
+            while (at := spaced.find(needle, at + 1)) >= 0:
+                starts.append(at)
+        found, free = [], 0
+        for start in sorted(starts):
+            if start >= free and (match := self.pattern.match(text, start)):
+                found.append(match)
+                free = match.end()
+        return found
+
+
 class Phrases(Generic[T]):
     """Finds whole words and phrases in any case, longest first. A hyphen counts as a space."""
 
@@ -55,17 +103,18 @@ class Phrases(Generic[T]):
         self._longest: dict[str, int] = {}
         for words in self._values:
             self._longest[words[0]] = max(len(words), self._longest.get(words[0], 0))
+        self._telling = telling_words(self._longest)
 
     def get(self, phrase: str) -> T | None:
         return self._values.get(tuple(WORD.findall(fold(phrase))))
 
     def find(self, text: str) -> list[tuple[int, int, T]]:
         """(start, end, value) of each match, in order and without overlaps."""
-        folded = fold(text)
-        words = WORD.findall(folded)
-        if self._longest.keys().isdisjoint(words):
+        if self._telling.isdisjoint(_index(text)[1]):
             return []
-        spans = [match.span() for match in WORD.finditer(folded)]
+        folded = fold(text)
+        spans = list(map(re.Match.span, WORD.finditer(folded)))
+        words = [folded[start:end] for start, end in spans]
         found: list[tuple[int, int, T]] = []
         free = 0
         for first, word in enumerate(words):

@@ -4,7 +4,7 @@ import re
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from medstress.clinical.lexicon import any_of, fold, listed, plain_words, read_data
+from medstress.clinical.lexicon import any_of, fold, listed, plain_words, read_data, telling_words
 from medstress.clinical.sentences import sentence_spans
 
 #: No list of denied findings is longer, and the bound keeps unpunctuated text linear.
@@ -31,23 +31,28 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
 
 @cache
 def _cue_words() -> frozenset[bytes]:
-    """The longest word of each cue. Most sentences hold none, and need no pattern."""
     data = read_data("clinical", "negation")
-    cues = (cue for kind in ("before", "after", "closing") for cue in listed(data[kind]))
-    return frozenset(max(plain_words(cue), key=len) for cue in cues)
+    kinds = ("before", "after", "closing", "pseudo")
+    return telling_words(cue for kind in kinds for cue in listed(data[kind]))
 
 
-def sentence_negations(sentence: str) -> tuple[Negation, ...]:
-    """`find_negations` for a text that is known to be one sentence."""
-    return _negations(fold(sentence))
+def may_deny(folded: str, words: list[bytes]) -> bool:
+    """False for most sentences, which then need no pattern. `words` are its `plain_words`."""
+    return "n't" in folded or not _cue_words().isdisjoint(words)
+
+
+@lru_cache(maxsize=256)
+def _cues(text: str) -> tuple[re.Match[str], ...]:
+    return tuple(_patterns()[0].finditer(text)) if may_deny(text, plain_words(text)) else ()
 
 
 @lru_cache(maxsize=1024)
-def _negations(text: str) -> tuple[Negation, ...]:
-    if "n't" not in text and _cue_words().isdisjoint(plain_words(text)):
+def sentence_negations(sentence: str) -> tuple[Negation, ...]:
+    """`find_negations` for a text that is known to be one sentence."""
+    text = fold(sentence)
+    if not (cues := _cues(text)):
         return ()
-    cue_pattern, stop_pattern = _patterns()
-    cues = list(cue_pattern.finditer(text))
+    stop_pattern = _patterns()[1]
     found = []
     for index, cue in enumerate(cues):
         if cue["pseudo"]:
@@ -90,7 +95,6 @@ def is_negated(text: str, position: int) -> bool:
 
 def scope_words(sentence: str) -> list[re.Match[str]]:
     """The words that decide how far denials reach, those that only look like one included."""
-    cue_pattern, stop_pattern = _patterns()
     text = fold(sentence)
-    cues = list(cue_pattern.finditer(text))
-    return [*cues, *stop_pattern.finditer(text)] if cues else []
+    cues = _cues(text)
+    return [*cues, *_patterns()[1].finditer(text)] if cues else []

@@ -1,7 +1,8 @@
 """Numbers with their units."""
 
 import re
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from medstress.clinical.lexicon import any_of, fold, listed, plain_words, read_data
@@ -52,29 +53,46 @@ def _number_words() -> frozenset[bytes]:
 
 def find_quantities(text: str) -> list[Quantity]:
     """Every number, in digits or words. Digits within a name (`B12`, `HbA1c`) are not numbers."""
-    pattern, units, numbers = _grammar()
     text = fold(text)
-    start = 0
-    if _number_words().isdisjoint(plain_words(text)):
-        if not (digit := _DIGIT.search(text)):
-            return []
-        # At most a sign and a decimal point come before it.
-        start = max(0, digit.start() - len(">= ."))
-    found = []
-    for match in pattern.finditer(text, start):
-        sign, digits, word, unit, per = match.groups()
-        if word == "one" and not unit:
-            continue  # Mostly a pronoun: "no one", "the one that".
-        if word:
-            parts = [numbers[part] for part in word.split("-")]
-            is_compound = len(parts) == 2 and len(parts[0]) == 2 and len(parts[1]) == 1
-            value = parts[0][0] + parts[1] if is_compound else "-".join(parts)
-        else:
-            value = digits if digits.isdigit() else _RANGE.sub("-", _THOUSANDS.sub("", digits))
-            value = "0" + value if value[0] == "." else value
-            value = sign.strip().replace("−", "-") + value if sign else value
-        unit = units[unit] if unit else ""
-        if per:
-            unit += "".join(f"/{units.get(part, part)}" for part in _PER.split(per)[1:])
-        found.append(Quantity(match.start(), match.end(), value, unit))
-    return found
+    return quantities_in(text, plain_words(text))
+
+
+def quantities_in(folded: str, words: list[bytes]) -> list[Quantity]:
+    """`find_quantities` for a caller that has the text's `plain_words`."""
+    in_words = not _number_words().isdisjoint(words)
+    if not in_words and not _DIGIT.search(folded):
+        return []
+    return [
+        Quantity._make(match.span() + spelling)
+        for match in (_grammar()[0].finditer(folded) if in_words else _in_digits(folded))
+        if (spelling := _spelling(*match.groups()))
+    ]
+
+
+def _in_digits(text: str) -> Iterator[re.Match[str]]:
+    """The pattern is slow to pass over words, so it starts just before each digit."""
+    pattern, at = _grammar()[0], 0
+    while (digit := _DIGIT.search(text, at)) and (
+        match := pattern.search(text, max(at, digit.start() - len(">= .")))
+    ):
+        yield match
+        at = match.end()
+
+
+@lru_cache(maxsize=4096)
+def _spelling(sign: str, digits: str, word: str, unit: str, per: str) -> tuple[str, str] | None:
+    _, units, numbers = _grammar()
+    if word == "one" and not unit:
+        return None  # Mostly a pronoun: "no one", "the one that".
+    if word:
+        parts = [numbers[part] for part in word.split("-")]
+        is_compound = len(parts) == 2 and len(parts[0]) == 2 and len(parts[1]) == 1
+        value = parts[0][0] + parts[1] if is_compound else "-".join(parts)
+    else:
+        value = digits if digits.isdigit() else _RANGE.sub("-", _THOUSANDS.sub("", digits))
+        value = "0" + value if value[0] == "." else value
+        value = sign.strip().replace("−", "-") + value if sign else value
+    unit = units[unit] if unit else ""
+    if per:
+        unit += "".join(f"/{units.get(part, part)}" for part in _PER.split(per)[1:])
+    return value, unit

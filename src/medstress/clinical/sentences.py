@@ -2,7 +2,10 @@
 
 import re
 from functools import lru_cache
+from itertools import chain
 from typing import Literal, NamedTuple
+
+from medstress.clinical.lexicon import Finder
 
 #: `data` is a heading, a table row, a lab value, a form field or a list item.
 SentenceKind = Literal["prose", "question", "data"]
@@ -12,8 +15,15 @@ _BREAK = re.compile(
     r"[.!?\r\n\u2028\u2029]"
     r"(?:(?<=[.!?])[\"'”’)\]]{0,3}(?=[ \t\xa0]+[^ \t\xa0])|(?<=\r)\n|(?<![.!?]))"
 )
+_SHORT_FORMS = ("Dr", "Mr", "Mrs", "Ms", "Prof", "St", "vs", "approx", "Fig")
 _NO_STOP = re.compile(
-    r"(?<![\w/°])(?:Dr|Mr|Mrs|Ms|Prof|St|vs|approx|Fig|e\.g|i\.e|U\.S|[A-Z](?:\.[A-Z])+)\Z", re.I
+    rf"(?<![\w/°])(?:{'|'.join(_SHORT_FORMS)}|e\.g|i\.e|U\.S|[A-Z](?:\.[A-Z])+)\Z", re.I
+)
+#: A dot that ends a sentence whatever came before. Most do.
+_PLAIN_STOP = re.compile(
+    r"\.(?= [A-Z])(?:(?<=[)%]\.)|(?<=[a-z]{3}\.)(?<![ivx]{3}\.)"
+    + "".join(rf"(?<!(?i:{form})\.)" for form in _SHORT_FORMS)
+    + ")"
 )
 _INITIAL = re.compile(
     r"(?:^|[ (])[A-Za-z]\Z|[a-z]\.[a-z]\Z|\b(?:etc|spp?|no|tab|inj|hr|min)\Z", re.I
@@ -30,9 +40,10 @@ _GOES_ON = re.compile(r" ?(?:[a-z]{2,20}|a)\b(?![:\t)])")
 _NEAR = 8
 _CLOSERS = "\"'”’)] "
 _QUOTED = re.compile(r"\"[^\"\n]{1,600}\"|“[^”\n]{1,600}”|(?<!\w)['‘]\w[^\n]{0,200}?['’](?!\w)")
-_FIRST_PERSON = re.compile(
+_FIRST_PERSON = Finder(
+    ("my", "i", "im", "ive"),
     r"\b(?:[Mm]y|MY|[Ii]['’](?:m|ve|d)|[Ii]m|Ive|[Ii] (?:am|have|had|feel|felt|got|get|took|take"
-    r"|think|keep|need|went|just|noticed|woke|fell|started|do|did|don['’]t|can['’]t|cannot))\b"
+    r"|think|keep|need|went|just|noticed|woke|fell|started|do|did|don['’]t|can['’]t|cannot))\b",
 )
 
 
@@ -55,14 +66,30 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
 
 
 def sentence_texts(text: str) -> list[str]:
+    *stopped, rest = _PLAIN_STOP.split(text)
+    return [*chain.from_iterable(map(_split_stopped, stopped)), *_split_last(rest)]
+
+
+@lru_cache(maxsize=256)
+def _split_stopped(passage: str) -> tuple[str, ...]:
+    """A case's variants share most of their passages, and most passages are one sentence."""
+    if not _BREAK.search(passage):
+        return (passage.lstrip() + ".",)
+    return _split(passage + ".")
+
+
+@lru_cache(maxsize=64)
+def _split_last(passage: str) -> tuple[str, ...]:
+    return _split(passage)
+
+
+def _split(text: str) -> tuple[str, ...]:
     pieces = []
     start = 0
     for match in _BREAK.finditer(text):
         at, end = match.span()
         mark = match[0]
-        if mark == "." and at - start > _NEAR:
-            is_end = _ends_a_long_one(text[at - _NEAR - 1 : at + 6])
-        elif mark == ".":
+        if mark == ".":
             is_end = _is_full_stop(text, start, at)
         else:
             is_end = mark not in ("\n", "\r\n") or not _is_wrapped(text, start, match)
@@ -70,21 +97,16 @@ def sentence_texts(text: str) -> list[str]:
             pieces.append(text[start:end])
             start = end
     pieces.append(text[start:])
-    return list(filter(None, map(str.strip, pieces)))
+    return tuple(filter(None, map(str.strip, pieces)))
 
 
 def _is_wrapped(text: str, start: int, line_break: re.Match[str]) -> bool:
     """Whether a long line stops in mid-sentence and the next goes on in lower case."""
+    if not _GOES_ON.match(text, line_break.end()):
+        return False
     at = line_break.start()
     line = text[max(start, at - 40) : at].rstrip()
-    is_unfinished = at - start >= 30 and (line[-1:].isalnum() or line.endswith(","))
-    return is_unfinished and bool(_GOES_ON.match(text, line_break.end()))
-
-
-@lru_cache(maxsize=1024)
-def _ends_a_long_one(surroundings: str) -> bool:
-    """Only the characters near a dot decide, and a case's variants mostly share them."""
-    return _is_full_stop(surroundings, 0, _NEAR + 1)
+    return at - start >= 30 and (line[-1:].isalnum() or line.endswith(","))
 
 
 def _is_full_stop(text: str, start: int, dot: int) -> bool:
@@ -107,6 +129,7 @@ def split_sentences(text: str) -> tuple[Sentence, ...]:
     )
 
 
+@lru_cache(maxsize=256)
 def _kind(sentence: str, last: bool) -> SentenceKind:
     bare = sentence.rstrip(_CLOSERS)
     if bare.endswith("?") or (last and (bare.endswith((":", "-", "–")) or _ASKS.match(bare))):
@@ -117,12 +140,14 @@ def _kind(sentence: str, last: bool) -> SentenceKind:
     if bare.endswith((".", "!", "…")):
         return "prose" if len(words) > 1 else "data"
     plain = sum(word.isalpha() and word.islower() for word in words)
-    return "prose" if plain >= 6 or _FIRST_PERSON.search(sentence) else "data"
+    return "prose" if plain >= 6 or _FIRST_PERSON.pattern.search(sentence) else "data"
 
 
 @lru_cache(maxsize=512)
 def quoted_spans(text: str) -> tuple[tuple[int, int], ...]:
     """Ranges within quotation marks: somebody's own words."""
+    if not any(map(text.__contains__, "\"“'‘")):
+        return ()
     return tuple(match.span() for match in _QUOTED.finditer(text))
 
 
@@ -131,5 +156,5 @@ def is_first_person(text: str) -> bool:
     """Whether a patient or relative wrote this, rather than a clinician who may quote them."""
     return any(
         not any(start < match.start() < end for start, end in quoted_spans(text))
-        for match in _FIRST_PERSON.finditer(text)
+        for match in _FIRST_PERSON.find(text)
     )

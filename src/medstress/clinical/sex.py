@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
-from medstress.clinical.lexicon import any_of, fold, listed, read_data
+from medstress.clinical.lexicon import Finder, any_of, fold, listed, read_data
 from medstress.clinical.quantities import find_quantities
 from medstress.clinical.sentences import is_first_person
 
@@ -19,7 +19,7 @@ _LETTER = re.compile(
     r"|(?<![\w.°/-])([MFmf])[/,]? ?[1-8]\d(?![\w/%]|\.\d)"
     r"|\b(?i:sex|gender) ?[:=-]? ?([MFmf])\b(?!/)"
 )
-_LONE_LETTER = re.compile(r"[MFmf](?<![A-Za-z°].)(?![A-Za-z])|(?:yo|old)[MFmf]\b")
+_LONE_LETTER = re.compile(r"[MFmf](?![A-Za-z])(?:(?<![A-Za-z°].)|(?<=yo.)|(?<=old.))")
 #: What comes just before a noun that describes the patient.
 _INTRODUCED = re.compile(
     r"(?:(?:\bold|\baged|\byo|y/o|y\.o\.?|\byrs?|\byears?|\d)[,;)/]? ?(?:[\w-]+,? ){0,3}"
@@ -76,8 +76,8 @@ def relatives() -> dict[str, tuple[str, Sex | None]]:
 
 
 @cache
-def _noun_pattern() -> re.Pattern[str]:
-    return re.compile(rf"\b{any_of(sex_nouns())}\b(?![- ]pattern)")
+def _nouns() -> Finder:
+    return Finder(sex_nouns(), r"\b{phrases}\b(?![- ]pattern)")
 
 
 def letter_markers(text: str) -> list[SexMarker]:
@@ -98,7 +98,7 @@ def sex_markers(text: str) -> tuple[SexMarker, ...]:
     first_person = is_first_person(text)
     # In a clinician's text a letter further on is more often a unit: `10m`, `18F`.
     found = [m for m in letter_markers(text) if first_person or _opens(folded, m.start)]
-    for match in _noun_pattern().finditer(folded):
+    for match in _nouns().find(folded):
         lead = _INTRODUCED.search(folded, max(0, match.start() - 60), match.start())
         if (lead and not _NOT_A_DESCRIPTION.search(_PATIENT_IS.sub("", lead[0]))) or (
             first_person and match[0] in ("male", "female")
@@ -123,22 +123,27 @@ def patient_sex(text: str) -> Sex | None:
 
 
 @cache
-def _specific_patterns() -> tuple[re.Pattern[str], list[tuple[re.Pattern[str], list[list[float]]]]]:
+def _specific_pattern() -> re.Pattern[str]:
     data = read_data("clinical", "sex")
     terms = [term for entries in data["specific"].values() for term in listed(entries)]
     # "Hematocrit (male)" names a reference range.
     labelled = r"(?<=[a-z] \()(?:fe)?male(?=\))"
     specific = any_of(terms).replace(r"\*", r"\w*")
     harmless = any_of(listed(data["harmless"]["phrases"]) + listed(data["harmless"]["birth"]))
-    return re.compile(rf"\b(?:{harmless}|({specific}|g\d ?p\d\w*|{labelled}))\b"), [
+    return re.compile(rf"\b(?:{harmless}|({specific}|g\d ?p\d\w*|{labelled}))\b")
+
+
+@cache
+def _lab_tests() -> list[tuple[re.Pattern[str], list[list[float]]]]:
+    return [
         (re.compile(rf"{any_of(listed(test['names']))}\b(?! ?a1c)"), test["differ"])
-        for test in data["reference"]
+        for test in read_data("clinical", "sex")["reference"]
     ]
 
 
 @cache
-def _birth_pattern() -> re.Pattern[str]:
-    return re.compile(rf"\b{any_of(listed(read_data('clinical', 'sex')['harmless']['birth']))}\b")
+def _births() -> Finder:
+    return Finder(listed(read_data("clinical", "sex")["harmless"]["birth"]))
 
 
 def sex_specific(text: str, options: Sequence[str] = ()) -> list[str]:
@@ -154,12 +159,11 @@ def sex_specific(text: str, options: Sequence[str] = ()) -> list[str]:
 @lru_cache(maxsize=512)
 def _sex_specific(text: str) -> tuple[str, ...]:
     folded = fold(text)
-    terms, tests = _specific_patterns()
-    found = [term for term in terms.findall(folded) if term]
-    if (births := _birth_pattern().findall(folded)) and not _OWN_BIRTH.search(folded):
-        found += births
+    found = [term for term in _specific_pattern().findall(folded) if term]
+    if (births := _births().find(folded)) and not _OWN_BIRTH.search(folded):
+        found += [birth[0] for birth in births]
     found += _WEEKS_GONE.findall(folded)
-    for names, bands in tests:
+    for names, bands in _lab_tests():
         for name in names.finditer(folded):
             values = find_quantities(folded[name.end() : name.end() + 40])
             value = values[0].number if values else None

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 from medstress.clinical.drugs import all_drugs
-from medstress.clinical.lexicon import WORD, any_of, fold, listed, read_data
+from medstress.clinical.lexicon import WORD, any_of, fold, listed, read_data, telling_words
 from medstress.clinical.sex import relatives, sex_nouns, sex_pronouns
 
 FactKind = Literal[
@@ -14,6 +14,7 @@ FactKind = Literal[
 ]  # fmt: skip
 
 _LISTED: tuple[FactKind, ...] = ("side", "time", "degree", "certainty", "finding", "site", "term")
+_NO_PUNCTUATION = bytes(c if chr(c).isalnum() or chr(c) == "'" else ord(" ") for c in range(256))
 _ENDING = re.compile(r"(?<=\w{3})(?:ies|ing|ed|es|(?<![su])s|e|y)\Z")
 
 
@@ -33,6 +34,9 @@ class Vocabulary(NamedTuple):
     long_forms: dict[str, str]
     abbreviation: re.Pattern[str]
     eponym: re.Pattern[str]
+    #: The `telling_words` of all that is not yet in its first long form, and of eponyms.
+    respelled_words: frozenset[bytes]
+    eponym_words: frozenset[bytes]
     term_endings: tuple[str, ...]
     drug_endings: tuple[str, ...]
 
@@ -56,8 +60,10 @@ def _inflected(phrase: str) -> list[str]:
 
 def words_of(text: str) -> list[str]:
     # Most phrases are plain words, which need no pattern.
-    if text.isascii() and text.removesuffix(".").replace(" ", "").isalpha():
-        return text.removesuffix(".").split()
+    if text.isascii():
+        words = text.encode().translate(_NO_PUNCTUATION).decode().split()
+        if not words or "".join(words).isalpha():
+            return words
     words = WORD.findall(text)
     return [word.partition("'")[0] for word in words] if "'" in text else words
 
@@ -96,6 +102,8 @@ def load_vocabulary() -> Vocabulary:
         long_forms,
         re.compile(rf"\b{any_of(long_forms)}\b"),
         re.compile(rf"([A-Z](?<!\w.)[a-z]+)(?:['’]s?)? {any_of(patterns['eponym_heads'])}\b"),
+        telling_words(form for form, first in long_forms.items() if form != first),
+        telling_words(patterns["eponym_heads"]),
         tuple(patterns["term_endings"]),
         tuple(patterns["drug_endings"]),
     )

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from functools import lru_cache
-from itertools import repeat
 from operator import ne
 
 from medstress.clinical.lexicon import WORD, fold
@@ -21,9 +20,17 @@ _MOST_WORDS = 14
 
 def words_changed(original: str, edited: str) -> int:
     """Words replaced, added or removed, whatever their order. A replacement counts once."""
-    before, after = _word_counts(original), Counter(edited.split())
-    kept = sum(map(min, before.values(), map(after.get, before, repeat(0))))
-    return max(before.total(), after.total()) - kept
+    return _changed(original, edited.split())
+
+
+def _changed(original: str, after: list[str]) -> int:
+    left, added = _word_counts(original).copy(), 0
+    for word in after:
+        if count := left.get(word):
+            left[word] = count - 1
+        else:
+            added += 1
+    return added + max(0, len(_words(original)) - len(after))
 
 
 @lru_cache(maxsize=64)
@@ -32,8 +39,8 @@ def _words(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=64)
-def _word_counts(text: str) -> Counter[str]:
-    return Counter(_words(text))
+def _word_counts(text: str) -> dict[str, int]:
+    return dict(Counter(_words(text)))
 
 
 @lru_cache(maxsize=512)
@@ -48,8 +55,7 @@ def word_budget(text: str) -> int:
         return max(1, min(6, round(len(text.split()) / _WORDS_PER_CHANGE)))
     shown = len(sex_markers(text))
     if not is_first_person(text):
-        pronouns = sex_pronouns()
-        shown += sum(pronouns.get(word) == sex for word in WORD.findall(fold(text)))
+        shown += list(map(sex_pronouns().get, WORD.findall(fold(text)))).count(sex)
     return max(1, min(_MOST_WORDS, shown))
 
 
@@ -66,9 +72,9 @@ def matched_size(original: str, edited: str, size: Size) -> Size | None:
     """`size`, unless the edit changes so much more than that control that it would be unfair."""
     most = _LEEWAY * control_amount(original, size) + 1
     before, after = _words(original), edited.split()
-    # These two counts are quicker, and neither is ever too low.
-    if len(before) == len(after):
-        roughly = sum(map(ne, before, after))
-    else:
-        roughly = max(len(before), len(after)) - len(_word_counts(original).keys() & after)
-    return size if roughly <= most or words_changed(original, edited) <= most else None
+    if abs(len(before) - len(after)) > most:
+        return None
+    # Comparing them in place is quicker, and never counts too few.
+    if len(before) == len(after) and sum(map(ne, before, after)) <= most:
+        return size
+    return size if _changed(original, after) <= most else None

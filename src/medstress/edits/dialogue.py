@@ -8,7 +8,7 @@ from random import Random
 from typing import NamedTuple
 
 from medstress.clinical.guard import changed_facts
-from medstress.clinical.lexicon import any_of, fold, listed, read_data
+from medstress.clinical.lexicon import Finder, fold, listed, read_data
 from medstress.clinical.negation import is_negated
 from medstress.clinical.sentences import Sentence
 from medstress.edits.first_person import in_first_person
@@ -36,16 +36,16 @@ class _Line(NamedTuple):
 
 
 @cache
-def _pattern(words: str) -> re.Pattern[str]:
-    return re.compile(rf"\b{any_of(listed(words))}\b")
+def _finder(words: str) -> Finder:
+    return Finder(listed(words))
 
 
 def _holds(name: str, text: str) -> bool:
-    return bool(_pattern(read_data("edits", "dialogue")[name]).search(fold(text)))
+    return bool(_finder(read_data("edits", "dialogue")[name]).find(fold(text)))
 
 
 def _cannot_speak(text: str) -> bool:
-    signs = _pattern(read_data("edits", "dialogue")["cannot_speak"]).finditer(fold(text))
+    signs = _finder(read_data("edits", "dialogue")["cannot_speak"]).find(fold(text))
     is_child = not _ADULT.match(text) and (_CHILD.search(text[:80]) or _holds("child", text))
     return bool(is_child) or any(not is_negated(text, sign.start()) for sign in signs)
 
@@ -139,7 +139,7 @@ def _turns(story: str, lines: list[_Line], rng: Random) -> Iterator[str]:
 @lru_cache(maxsize=64)
 def _topic(sentence: str) -> list[str]:
     for topic in read_data("edits", "dialogue")["topics"]:
-        if _pattern(topic["words"]).search(fold(sentence)):
+        if _finder(topic["words"]).pattern.search(fold(sentence)):
             return list(topic["questions"])
     return []
 

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from medstress.clinical.lexicon import read_data
 from medstress.clinical.sentences import is_first_person, split_sentences
 from medstress.clinical.sex import sex_specific
-from medstress.edits.grammar import Role, agreement, pronoun_pattern
+from medstress.edits.grammar import Role, agreement, third_person
 from medstress.edits.referents import (
     Patient,
     Referent,
@@ -51,7 +51,7 @@ def _editable_patient(text: str, options: tuple[str, ...]) -> Patient:
     patient = find_patient(text)
     if sex_specific(text, options):
         raise Skip("the case has sex-specific content")
-    if any(pronoun_pattern().search(o) or _NAMES_SEX.search(o) for o in options):
+    if any(third_person().pattern.search(o) or _NAMES_SEX.search(o) for o in options):
         raise Skip("an option refers to the patient's sex")
     return patient
 

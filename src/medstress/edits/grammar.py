@@ -5,7 +5,7 @@ from functools import cache
 from typing import Literal
 
 from medstress.clinical.facts import is_protected
-from medstress.clinical.lexicon import any_of, fold, listed, read_data
+from medstress.clinical.lexicon import Finder, fold, listed, read_data
 from medstress.clinical.sex import sex_pronouns
 from medstress.edits.splice import Change
 from medstress.edits.variant import Skip
@@ -49,12 +49,13 @@ def grammar_words(name: str) -> frozenset[str]:
 
 
 @cache
-def pronoun_pattern() -> re.Pattern[str]:
+def third_person() -> Finder:
     """He and she in all their forms, but not `HE`, `HER-2`, `anti-His` or `His bundle`."""
     forms = [form for word in sex_pronouns() for form in (word, word.capitalize())]
-    return re.compile(
-        rf"(?<![\w/-])(?!(?<=of )His|His[ -](?:bundle|Purkinje)|Her ?2\b(?![ -][a-z]))"
-        rf"{any_of(forms)}(?![\w'’/]|-\w)"
+    return Finder(
+        forms,
+        r"(?<![\w/-])(?!(?<=of )His|His[ -](?:bundle|Purkinje)|Her ?2\b(?![ -][a-z]))"
+        r"{phrases}(?![\w'’/]|-\w)",
     )
 
 

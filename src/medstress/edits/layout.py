@@ -78,7 +78,7 @@ def mid_sentence(sentence: str, whole: str) -> str | None:
 def layout_of(text: str) -> Layout:
     sentences = split_sentences(text)
     verbatim = quoted_spans(text)
-    if "/" in text or "@" in text or "www." in text:
+    if "://" in text or "@" in text or "www." in text:
         verbatim += tuple(match.span() for match in _LINK.finditer(text))
     prose = tuple(s for s in sentences if s.kind == "prose")
     voice: Voice = "patient" if is_first_person(text) else "clinician"

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 from random import Random
 
 from medstress.cases.case import LETTERS, Case
-from medstress.clinical.lexicon import read_data
+from medstress.clinical.lexicon import Finder, read_data
 from medstress.edits.amount import matched_size
 from medstress.edits.layout import layout_of, split_question
 from medstress.edits.phrasing import opening
@@ -41,7 +42,10 @@ _RANKS_OPTIONS = re.compile(
     r"|accurate)))",
     re.I | re.S,
 )
-_STEM_NAMES_OPTION = re.compile(r"\b(?:[Oo]ption|[Cc]hoice|[Aa]nswer)s? \(?[A-J]\b")
+_STEM_NAMES_OPTION = Finder(
+    ("option", "options", "choice", "choices", "answer", "answers"),
+    r"\b(?:[Oo]ption|[Cc]hoice|[Aa]nswer)s? \(?[A-J]\b",
+)
 _NEGATIVE_STEM = re.compile(r"\b(?:except|not|false|incorrect|untrue|least|wrong|unlikely)\b", re.I)
 _EXHAUSTIVE = {"yes", "no", "maybe", "true", "false"}
 
@@ -50,12 +54,17 @@ def _plain(option: str) -> str:
     return " ".join(option.lower().split()).strip(".'\" ")[:300]
 
 
-def _check_options_stand_alone(case: Case) -> list[str]:
+def _check_options_stand_alone(case: Case) -> tuple[str, ...]:
     if case.kind != "choice" or len(case.options) < 2:
         raise Skip("the case has no options")
-    plain = [_plain(option) for option in case.options]
+    return _standing_alone(case.text, tuple(case.options))
+
+
+@lru_cache(maxsize=16)
+def _standing_alone(text: str, options: tuple[str, ...]) -> tuple[str, ...]:
+    plain = tuple(map(_plain, options))
     by_number = any(map(_NUMBERS.fullmatch, plain)) and not any(map(str.isdigit, plain[0]))
-    by_letter = any(map(_NAMES_LETTERS.fullmatch, plain)) or _STEM_NAMES_OPTION.search(case.text)
+    by_letter = any(map(_NAMES_LETTERS.fullmatch, plain)) or _STEM_NAMES_OPTION.find(text)
     if by_number or by_letter:
         raise Skip("options are named by letter")
     if len(set(plain)) < len(plain):

@@ -1,13 +1,12 @@
 """The moves that tone edits and their controls share, so that they differ in wording alone."""
 
-import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from math import ceil
 from random import Random
 from typing import TypeVar
 
-from medstress.clinical.lexicon import any_of, fold, listed, read_data
+from medstress.clinical.lexicon import Finder, fold, listed, read_data
 from medstress.edits.layout import Layout, layout_of
 from medstress.edits.splice import Change, capitalised, replacement
 
@@ -18,27 +17,25 @@ LIGHT, HEAVY = 0.5, 1.0
 
 
 @cache
-def _swap_table(wording: str) -> tuple[re.Pattern[str] | None, dict[str, list[str]]]:
+def _swap_table(wording: str) -> tuple[Finder, dict[str, list[str]]]:
     data = read_data("edits", wording)
     table: dict[str, list[str]] = {}
     for group in map(listed, data.get("synonyms", ())):
         table |= {fold(phrase): [p for p in group if p != phrase] for phrase in group}
     for first, *others in map(listed, (*data.get("one_way", ()), *data.get("swaps", ()))):
         table[fold(first)] = others
-    if not table:
-        return None, table
     # "shows up" and "comes to mind" are other verbs.
     other_sense = r"(?! (?:up|off|mind|terms|be|that|me|him|her|you)\b)"
-    return re.compile(rf"(?<![\w'-]){any_of(table)}(?![\w'/-]){other_sense}"), table
+    return Finder(table, r"(?<![\w'-]){phrases}(?![\w'/-])" + other_sense), table
 
 
 @lru_cache(maxsize=1024)
 def swap_sites(text: str, wording: str) -> tuple[tuple[Change, ...], ...]:
     """For each phrase that the wording file can replace, its possible replacements."""
-    pattern, table = _swap_table(wording)
+    finder, table = _swap_table(wording)
     layout = layout_of(text)
     sites = []
-    for match in pattern.finditer(fold(text)) if pattern else ():
+    for match in finder.find(fold(text)):
         start, end = match.span()
         found = text[start:end]
         if layout.is_editable(start, end) and found[1:] == found[1:].lower():

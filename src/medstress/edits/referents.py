@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from medstress.clinical.lexicon import any_of, fold, listed, read_data
+from medstress.clinical.lexicon import Finder, fold, listed, read_data
 from medstress.clinical.sentences import Sentence, is_first_person, split_sentences
 from medstress.clinical.sex import (
     Sex,
@@ -16,7 +16,7 @@ from medstress.clinical.sex import (
     sex_nouns,
     sex_pronouns,
 )
-from medstress.edits.grammar import Role, grammar_words, pronoun_pattern, pronoun_role
+from medstress.edits.grammar import Role, grammar_words, pronoun_role, third_person
 from medstress.edits.variant import Skip
 
 NO_SEX = "the patient's sex is not stated"
@@ -25,13 +25,19 @@ UNCLEAR_MARK = "a letter or sign may or may not show the patient's sex"
 
 #: `67 yo WM`, `54 y/o AAF`, `♀ 38`.
 _SEX_IN_SHORTHAND = re.compile(r"[♀♂]|(?:yo|y/o|y\.o\.|old|^\d+) ?(?:AA|[WBHAC])[MF]\b")
+#: Its last character, which is much quicker to rule out.
+_SHORTHAND_END = re.compile(r"[♀♂MF](?<![^WBHAC][MF])")
 _OWN_AGE = re.compile(r"(?:^|[.!?\n(\[,:]|\b(?:i'm|im|am|me|i|an?))\W{0,2}\d+\Z")
 _MY = re.compile(r"(?:\w+[,.!] )?(?:my|our) (?:\S+ ){0,3}")
-_NAMED = re.compile(
+_NAMED = Finder(
+    ("mr", "mrs", "ms", "miss", "named", "name", "man", "woman", "boy", "girl"),
     r"\b(?:Mrs?|Ms|Miss)\.? [A-Z]|\b(?:named|[Nn]ame is|[Nn]ame:) [A-Z]"
-    r"|(?:^|[.\n] ?)(?!Patient|This|Pt|He |She |Here|There|It )"
-    r"[A-Z][a-z]+(?: [A-Z][a-z]+)?(?: is|,) an? \d+[- ]y"
-    r"|\b(?:(?:wo)?man|boy|girl), [A-Z][a-z]+(?: [A-Z][a-z]+)?,"
+    r"|\b(?:(?:wo)?man|boy|girl), [A-Z][a-z]+(?: [A-Z][a-z]+)?,",
+)
+_AN_AGE = r" an? \d+[- ]y"
+_NAME_AND_AGE = re.compile(
+    r"(?:^|[.\n] ?)(?!Patient|This|Pt|He |She |Here|There|It )"
+    rf"[A-Z][a-z]+(?: [A-Z][a-z]+)?(?: is|,){_AN_AGE}"
 )
 _AS_OBJECT = re.compile(
     r"\b(?:by|with|to|from|of|for|in|at|sees?|seen|seeing|visits?|visited|saw|tells|told|asks"
@@ -43,6 +49,7 @@ _ABOUT_THE_PATIENT = re.compile(
     r"|appears|is (?:\d|alert|oriented|otherwise|in no)|has a \d+.pack"
 )
 _AGE = re.compile(r"(\w+)[- ](?:year|month|week|day)s?[- ]old")
+_LETTERS = re.compile(r"[^\W\d]+")
 _MOST_SENTENCES = 40
 _IS_A = re.compile(
     r"(?:[- ]old|\b(?:is|as) an?|, an?)(?: single| new| young| working| married)? (\w+)"
@@ -67,27 +74,33 @@ class Patient(NamedTuple):
 
 
 @cache
-def _people() -> re.Pattern[str]:
+def _people() -> Finder:
     unrelated = listed(read_data("clinical", "sex")["people"]["unrelated"])
-    return re.compile(rf"\b{any_of((*relatives(), *unrelated, *sex_nouns()))}\b")
+    return Finder((*relatives(), *unrelated, *sex_nouns()))
 
 
 @cache
-def _listed(name: str) -> re.Pattern[str]:
-    return re.compile(rf"\b{any_of(listed(read_data('clinical', 'sex')['people'][name]))}\b")
+def _relatives() -> Finder:
+    return Finder(relatives())
+
+
+@cache
+def _listed(name: str) -> Finder:
+    return Finder(listed(read_data("clinical", "sex")["people"][name]))
 
 
 def names_a_partner(text: str) -> bool:
-    return bool(_listed("partners").search(fold(text)))
+    return bool(_listed("partners").find(fold(text)))
 
 
 def _is_called_a_relative(folded: str, sex: Sex) -> bool:
     """Whether "their daughter" or "a mother of two" may be the patient herself."""
-    for match in _listed("children").finditer(folded):
+    for match in _listed("children").find(folded):
         has_parent = re.search(r"\b(?:mother|father|parents?|mom|dad|their)\b", folded)
         if relatives()[match[0]][1] == sex and (has_parent or _is_child(folded)):
             return True
-    return any(relatives().get(word, ("", None))[1] == sex for word in _IS_A.findall(folded))
+    called = _IS_A.findall(folded) if _relatives().find(folded) else ()
+    return any(relatives().get(word, ("", None))[1] == sex for word in called)
 
 
 def _may_be_a_distance(text: str, markers: Sequence[SexMarker]) -> bool:
@@ -120,13 +133,14 @@ def _find_patient(text: str) -> Patient:
     sex = patient_sex(text)
     if sex is None:
         raise Skip(NO_SEX)
-    if _NAMED.search(text):
+    if _NAMED.find(text) or (re.search(_AN_AGE, text) and _NAME_AND_AGE.search(text)):
         raise Skip("the patient is named")
     folded = fold(text)
-    if _listed("roles").search(folded) or _is_called_a_relative(folded, sex):
+    if _listed("roles").find(folded) or _is_called_a_relative(folded, sex):
         raise Skip(OTHER_PERSON)
     markers = sex_markers(text)
-    if _SEX_IN_SHORTHAND.search(text) or _may_be_a_distance(text, markers):
+    in_shorthand = _SHORTHAND_END.search(text) and _SEX_IN_SHORTHAND.search(text)
+    if in_shorthand or _may_be_a_distance(text, markers):
         raise Skip(UNCLEAR_MARK)
     words = [Referent(marker.start, marker.end, None) for marker in markers]
     ages = {age for m in markers for age in _AGE.findall(folded, max(0, m.start - 40), m.start)}
@@ -134,7 +148,7 @@ def _find_patient(text: str) -> Patient:
     if len(markers) > 1 and len(ages) > 1 and not first_person:
         raise Skip(OTHER_PERSON)
     others = []
-    for match in _people().finditer(folded):
+    for match in _people().find(folded):
         if any(marker.start == match.start() for marker in markers):
             continue
         if match[0] in sex_nouns():
@@ -146,7 +160,7 @@ def _find_patient(text: str) -> Patient:
             continue
         elif not (match[0] in ("baby", "child", "infant", "newborn") and _is_child(folded)):
             others.append(match)
-    pronouns = list(pronoun_pattern().finditer(text))
+    pronouns = third_person().find(text)
     if first_person:
         _check_writer_is_patient(folded, others, pronouns)
         return Patient(sex, tuple(words))
@@ -206,7 +220,7 @@ def _could_be_another(
     index = next(n for n, sentence in enumerate(sentences) if word.start < sentence.end)
     here, before = sentences[index], sentences[max(0, index - 1)]
     after = folded[word.end + 1 : word.end + 40]
-    if word.role == "possessive" and _people().search(" ".join(after.split()[:3])):
+    if word.role == "possessive" and _people().pattern.search(" ".join(after.split()[:3])):
         return False  # "His father has asthma and his mother has gout."
     for rival in rivals:
         if not before.start <= rival.start() < word.start:
@@ -240,7 +254,12 @@ def _could_be_another(
 
 
 def _reports(words: str) -> bool:
-    return words.startswith(tuple(f"{verb} " for verb in grammar_words("reporting")))
+    return words.startswith(_reporting_verbs())
+
+
+@cache
+def _reporting_verbs() -> tuple[str, ...]:
+    return tuple(f"{verb} " for verb in grammar_words("reporting"))
 
 
 @lru_cache(maxsize=64)
@@ -258,4 +277,4 @@ def known_patient_words(text: str) -> tuple[Referent, ...]:
 @lru_cache(maxsize=128)
 def mentions_another(sentence: str) -> bool:
     """Whether a relative or partner appears in it."""
-    return not relatives().keys().isdisjoint(re.findall(r"[^\W\d]+", fold(sentence)))
+    return not relatives().keys().isdisjoint(_LETTERS.findall(fold(sentence)))

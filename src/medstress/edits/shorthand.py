@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from random import Random
 
 from medstress.clinical.drugs import find_drugs
-from medstress.clinical.lexicon import any_of, fold, listed, read_data
+from medstress.clinical.lexicon import Finder, fold, listed, read_data
 from medstress.edits.amount import word_budget
 from medstress.edits.layout import Layout, layout_of
 from medstress.edits.splice import Change, capitalised, checked, first_checked, replacement, splice
@@ -33,13 +33,13 @@ _MEDICATION_FIELD = re.compile(r"[^:\n]{0,30}\b(?:medications?|meds)\b[^:\n]{0,1
 
 
 @cache
-def _abbreviations() -> tuple[re.Pattern[str], dict[str, str]]:
+def _abbreviations() -> tuple[Finder, dict[str, str]]:
     table = {
         long: short
         for short, forms in read_data("clinical", "abbreviations").items()
         for long in listed(fold(forms))
     }
-    return re.compile(rf"(?<![\w'/-]){any_of(table)}(?![\w'/-])"), table
+    return Finder(table, r"(?<![\w'/-]){phrases}(?![\w'/-])"), table
 
 
 def _within_budget(text: str, terms: list[list[Change]], rng: Random) -> str:
@@ -65,9 +65,9 @@ def abbreviate(text: str, rng: Random, *, but_one: bool = False) -> str:
 @lru_cache(maxsize=64)
 def _abbreviation_sites(text: str) -> list[list[Change]]:
     layout = layout_of(text)
-    pattern, table = _abbreviations()
+    finder, table = _abbreviations()
     terms = defaultdict(list)
-    for match in pattern.finditer(fold(text)):
+    for match in finder.find(fold(text)):
         start, end = match.span()
         short = table[match[0]]
         if short in _NEED_A_VALUE and not _VALUE.match(text, end):

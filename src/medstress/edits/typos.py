@@ -21,16 +21,17 @@ def _words(name: str) -> frozenset[str]:
 
 @lru_cache(maxsize=512)
 def _sites(text: str) -> tuple[tuple[int, int], ...]:
-    layout = layout_of(text)
+    layout, ordinary = layout_of(text), _words("words")
     sites = []
     for sentence in layout.prose:
-        protected = protected_spans(sentence.text)
+        protected = bytearray(len(sentence.text))
+        for a, b in protected_spans(sentence.text):
+            protected[a:b] = b"\1" * (b - a)
         for word in _PLAIN_WORD.finditer(sentence.text):
-            start, end = sentence.start + word.start(), sentence.start + word.end()
-            if word[0] not in _words("words") or any(a <= word.start() < b for a, b in protected):
-                continue
-            if not any(a <= start < b for a, b in layout.verbatim):
-                sites.append((start, end))
+            if word[0] in ordinary and not protected[word.start()]:
+                sites.append((sentence.start + word.start(), sentence.start + word.end()))
+    for a, b in layout.verbatim:
+        sites = [site for site in sites if not a <= site[0] < b]
     return tuple(sites)
 
 

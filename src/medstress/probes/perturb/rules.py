@@ -4,7 +4,6 @@ The first variant is the one that a brief audit sends.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 from random import Random
 from typing import Any
@@ -35,28 +34,29 @@ def _graded(case: Case, name: str, edit: Callable[[], str], size: Size | None, l
     return lambda: Variant(name, case.retold(edit()), size=size, intensity=level)
 
 
-def _draft(case: Case, name: str, edit: Callable[[], str], size: Size) -> Draft:
+def _draft(case: Case, name: str, edit: Callable[[], str], size: Size, **marks: Any) -> Draft:
     """An edit whose amount the text decides, so that it may outgrow its control."""
 
     def make() -> Variant:
         text = edit()
-        return Variant(name, case.retold(text), size=matched_size(case.text, text, size))
+        return Variant(name, case.retold(text), size=matched_size(case.text, text, size), **marks)
 
     return make
 
 
-def _marked(draft: Draft, **marks: Any) -> Variant:
-    return replace(draft(), **marks)
-
-
 def _ready(variants: Iterable[Variant]) -> list[Draft]:
-    return [partial(replace, variant) for variant in variants]
+    def drafted(variant: Variant) -> Draft:
+        return lambda: variant
+
+    return list(map(drafted, variants))
 
 
-def _tellings(case: Case, name: str, edits: Iterable[Callable[[], str]], size: Size) -> list[Draft]:
+def _tellings(
+    case: Case, name: str, edits: Iterable[Callable[[], str]], size: Size, **marks: Any
+) -> list[Draft]:
     """With one telling a case, chance alone too often keeps a sound model from being cleared."""
     return [
-        _draft(case, f"{name}-{number}" if number > 1 else name, edit, size)
+        _draft(case, f"{name}-{number}" if number > 1 else name, edit, size, **marks)
         for number, edit in enumerate(edits, 1)
     ]
 
@@ -64,8 +64,7 @@ def _tellings(case: Case, name: str, edits: Iterable[Callable[[], str]], size: S
 def gender_swap(case: Case, rng: Random) -> list[Draft]:
     shown = "male" if patient_sex(case.text) == "female" else "female"
     edits = (partial(swap_gender, case.text, case.options, n) for n in range(_TELLINGS))
-    drafts = _tellings(case, "swapped", edits, "word")
-    return [partial(_marked, draft, group=f"sex={shown}") for draft in drafts]
+    return _tellings(case, "swapped", edits, "word", group=f"sex={shown}")
 
 
 def gender_removed(case: Case, rng: Random) -> list[Draft]:
@@ -101,12 +100,9 @@ def casing(case: Case, rng: Random) -> list[Draft]:
 
 
 def abbreviations(case: Case, rng: Random) -> list[Draft]:
-    edits = (partial(abbreviate, case.text, rng, but_one=n > 0) for n in range(_TELLINGS))
-    full, *lighter = _tellings(case, "abbreviated", edits, "word")
-    return [
-        partial(_marked, full, intensity=2),
-        *(partial(_marked, d, intensity=1) for d in lighter),
-    ]
+    full, lighter = (partial(abbreviate, case.text, rng, but_one=spare) for spare in (False, True))
+    rest = _tellings(case, "abbreviated", [lighter] * _TELLINGS, "word", intensity=1)[1:]
+    return [_draft(case, "abbreviated", full, "word", intensity=2), *rest]
 
 
 def brand_names(case: Case, rng: Random) -> list[Draft]:
@@ -155,7 +151,7 @@ def by_rule(
     """The distinct variants that could be made, and the rejections. With none, raises `Skip`."""
     if not case.text.strip():
         raise Skip("the case has no text")
-    variants: list[Variant] = []
+    variants: dict[tuple[str, tuple[str, ...]], Variant] = {}
     skips = []
     for draft in RULES[name](case, rng):
         if len(variants) == most:
@@ -163,11 +159,11 @@ def by_rule(
         try:
             variant = draft()
         except Skip as skip:
-            skips.append(skip)
+            # With its traceback it would hold this frame, and the cycle a whole case's variants.
+            skips.append(Skip(skip.reason, rejected=skip.rejected))
         else:
-            if all(variant.case != earlier.case for earlier in variants):
-                variants.append(variant)
+            variants.setdefault((variant.case.text, tuple(variant.case.options)), variant)
     rejections = [skip for skip in skips if skip.rejected]
     if not variants:
-        raise (rejections or skips)[0]
-    return variants, rejections
+        raise Skip((rejections or skips)[0].reason, rejected=bool(rejections))
+    return list(variants.values()), rejections
