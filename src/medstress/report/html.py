@@ -10,6 +10,7 @@ from medstress.findings import phrasing
 from medstress.findings.results import Results
 from medstress.reading.outcome import OUTCOMES
 from medstress.report import marking, names, outline, plots, scales
+from medstress.report.compiled import compiled_templates
 from medstress.report.text import printable
 
 
@@ -23,6 +24,7 @@ def environment() -> Environment:
     """Shared by every page that medstress writes."""
     env = Environment(
         loader=PackageLoader("medstress.report"),
+        bytecode_cache=compiled_templates(),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_as_text,
