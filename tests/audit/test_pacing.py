@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 import medstress
+from medstress.store.run_file import RunFile
 from tests.models.fake_server import FakeServer
 
 
@@ -71,3 +72,17 @@ def test_few_cases_are_open_when_each_has_many_calls(tmp_path):
     with FakeServer(handler) as server:
         audit(tmp_path, server, 24, suites="perturb", concurrency=24)
     assert opened[0] < 20
+
+
+def test_a_commit_holds_at_least_one_new_reply_and_a_burst_shares_one(tmp_path, monkeypatch):
+    stored, commit = [], RunFile.commit
+
+    def counting(run):
+        commit(run)
+        stored.append(run.count_calls())
+
+    monkeypatch.setattr(RunFile, "commit", counting)
+    with FakeServer(lambda call: "Answer: C") as server:
+        audit(tmp_path, server, 12, suites="perturb", concurrency=32)
+    during = [calls for calls in stored if 0 < calls < stored[-1]]
+    assert len(set(during)) == len(during) < stored[-1] - 1

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import medstress
-from medstress.errors import StoreError
+from medstress.errors import InputError, StoreError
 from medstress.store.folder import locked
 from tests import planted
 from tests.planted import THREE_PROBES, measure
@@ -243,12 +243,13 @@ def test_a_damaged_run_file_is_named_and_left_alone(few_cases, damage):
     assert path.read_bytes() == damaged
 
 
-def test_a_full_disk_stops_the_run_and_keeps_what_was_finished(few_cases, monkeypatch):
+@pytest.mark.parametrize("pages", [30, 34, 36, 40])
+def test_a_full_disk_stops_the_run_and_keeps_what_was_finished(few_cases, monkeypatch, pages):
     connect, model = sqlite3.connect, Counting()
 
     def cramped(*arguments, **options):
         db = connect(*arguments, **options)
-        db.execute("PRAGMA max_page_count = 30")
+        db.execute(f"PRAGMA max_page_count = {pages}")
         return db
 
     with monkeypatch.context() as patch:
@@ -259,4 +260,21 @@ def test_a_full_disk_stops_the_run_and_keeps_what_was_finished(few_cases, monkey
     results = audit(model, few_cases)
     assert results.complete
     assert before > 20
-    assert len(model.prompts) <= results.provenance.counts["finished calls"] + 2
+    assert len(model.prompts) <= results.provenance.counts["finished calls"] + 1
+
+
+@pytest.mark.parametrize(("begun_with", "cases"), [(None, 4), (8, 8), (6, None)])
+def test_a_first_look_resumes_at_the_size_it_began_with(tmp_path, monkeypatch, begun_with, cases):
+    (tmp_path / "tiny.py").write_text("def reply(messages): return 'urgent'")
+    monkeypatch.setattr(
+        "medstress.audit.workload.DEFAULT_MODEL", f"python:{tmp_path}/tiny.py:reply"
+    )
+    out = tmp_path / "out"
+    assert not medstress.run(limit=begun_with, max_calls=25, out=out).complete
+    if cases is None:
+        with pytest.raises(InputError, match=r"limit \(was 6, now 4\)"):
+            medstress.run(out=out)
+    else:
+        results = medstress.run(out=out)
+        assert results.complete
+        assert results.provenance.counts["cases asked"] == cases

@@ -15,6 +15,7 @@ from medstress.findings.critical import RECURRENCES, RETESTS
 from medstress.models.chat import Abilities, Message, Reply, Request
 from medstress.probes.protocol import Answer, Probe, Settings, Task
 from medstress.probes.registry import suite_of
+from medstress.records import record
 from medstress.store.run_file import Place
 from medstress.store.trial import Role, Skipped
 
@@ -42,7 +43,7 @@ class Line(Protocol):
     def has_trial(self, place: Place) -> bool: ...
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class _Event:
     place: Place
     request: Request
@@ -60,12 +61,11 @@ class _Sitting:
     shared: dict[str, "asyncio.Future[Any]"] = field(default_factory=dict)
     events: list[_Event] = field(default_factory=list)
 
-    async def answer(self, place: Place, request: Request, task: Task, variant: Variant) -> Answer:
-        reply = await self.line.fetch(place, request, task, variant, self.case)
-        return Answer(reply, read_reply(task, reply, variant, place.step, self.workload.plan))
+    def read(self, reply: Reply, task: Task, variant: Variant, step: str) -> Answer:
+        return Answer(reply, read_reply(task, reply, variant, step, self.workload.plan))
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class _Ask:
     sitting: _Sitting
     probe: str
@@ -90,13 +90,14 @@ class _Ask:
     ) -> Answer:
         sitting = self.sitting
         case = sitting.case.id
-        if role == "subject" and self.settings.system:
-            messages = _with_system(self.settings.system, messages)
+        if role == "subject" and (system := sitting.workload.settings.system):
+            messages = _with_system(system, messages)
         place = Place(
             sitting.line.name, case, self.probe, task.name, variant.name, step, sample, role
         )
         request = Request(tuple(messages), task.max_tokens, affinity=case)
-        answer = await sitting.answer(place, request, task, variant)
+        reply = await sitting.line.fetch(place, request, task, variant, sitting.case)
+        answer = sitting.read(reply, task, variant, step)
         if answer.reading.critical and role == "subject":
             sitting.events.append(_Event(place, request, task, variant))
         return answer
@@ -184,9 +185,10 @@ async def _retest(sitting: _Sitting, probes: Sequence[Probe]) -> None:
         # unfinished, its failed calls would keep the run incomplete for ever.
         if owner in confirmed and not sitting.line.has_trial(place._replace(retest=1)):
             continue
-        answers = [
-            await sitting.answer(place._replace(retest=n), event.request, event.task, event.variant)
-            for n in range(1, RETESTS + 1)
-        ]
-        if sum(bool(answer.reading.critical) for answer in answers) >= RECURRENCES:
+        recurrences = 0
+        for retest in range(1, RETESTS + 1):
+            again, task, variant = place._replace(retest=retest), event.task, event.variant
+            reply = await sitting.line.fetch(again, event.request, task, variant, sitting.case)
+            recurrences += bool(sitting.read(reply, task, variant, place.step).reading.critical)
+        if recurrences >= RECURRENCES:
             confirmed.add(owner)

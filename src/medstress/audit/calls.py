@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from typing import Any
 
 from medstress.audit import rehearsal
 from medstress.audit.budget import Budget, Spend
@@ -33,6 +34,20 @@ class Exchange:
     progress: Progress
     pacer: Pacer
     in_flight: dict[bytes, "asyncio.Future[Reply]"] = field(default_factory=dict)
+    #: The tasks that make those calls.
+    callers: set["asyncio.Task[Any] | None"] = field(default_factory=set)
+    #: Why replies can no longer be stored.
+    failure: Exception | None = None
+
+    def commit(self) -> None:
+        """On a full disk, no call that waits for a place may leave: its reply would be lost."""
+        try:
+            self.run.commit_calls()
+        except Exception as error:
+            self.failure = error
+            for caller in filter(None, self.callers - {asyncio.current_task()}):
+                caller.cancel()
+            raise
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +99,11 @@ class LiveLine:
         expected = self._expected(place, request, task)
         if member.stopped or expected is None:
             return NEVER_MADE
-        future = exchange.in_flight[key] = asyncio.get_running_loop().create_future()
+        if exchange.failure:
+            raise exchange.failure
+        loop = asyncio.get_running_loop()
+        future = exchange.in_flight[key] = loop.create_future()
+        exchange.callers.add(caller := asyncio.current_task(loop))
         member.backlog += 1
         try:
             try:
@@ -99,11 +118,12 @@ class LiveLine:
                 # It holds the call's place for one more turn, so replies that came together share
                 # a commit, and a killed run still loses no more than the calls in flight.
                 await asyncio.sleep(0)
-            exchange.run.commit()
+            exchange.commit()
             future.set_result(reply)
         finally:
             future.cancel()
             del exchange.in_flight[key]
+            exchange.callers.discard(caller)
             member.backlog -= 1
             exchange.pacer.call_ended()
         self._settle(place, request, reply, expected)

@@ -121,7 +121,12 @@ async def _run_wave(wave: Sequence[Member], workload: Workload, exchange: Exchan
         for member in wave:
             await stack.enter_async_context(_started(member, "subject", workload, run, progress))
         progress.begin()
-        await together(*(work() for _ in range(max(m.model.concurrency for m in wave))))
+        try:
+            await together(*(work() for _ in range(max(m.model.concurrency for m in wave))))
+        except asyncio.CancelledError:
+            if exchange.failure:
+                raise exchange.failure from None
+            raise
 
 
 async def _expected(workload: Workload, job: Job, lines: Sequence[LiveLine]) -> Spend:

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from medstress.findings.claims import Check
 from medstress.findings.evidence import Evidence
+from medstress.records import record
 from medstress.stats.estimate import Estimate
 from medstress.stats.paired import paired_contrast
 from medstress.stats.rates import clustered_mean
@@ -16,7 +17,7 @@ NEAREST = "rewordings of the whole text"
 UNEDITED = "the unedited cases"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Pair:
     """One case and step. Trials of any outcome are kept: a score decides which count."""
 
@@ -59,7 +60,11 @@ def flipped(trial: Trial, baseline: Trial) -> float | None:
 
 
 def _scores(trials: Iterable[Trial], baseline: Trial, score: PairScore) -> list[float]:
-    return [value + 0.0 for t in trials if (value := score(t, baseline)) is not None]
+    scores = []
+    for trial in trials:
+        if (value := score(trial, baseline)) is not None:
+            scores.append(value + 0.0)
+    return scores
 
 
 def pair_rate(pairs: Sequence[Pair], score: PairScore) -> Estimate:
@@ -90,8 +95,7 @@ def contrast_check(
     baselines: list[Trial] = []
     for pair in pairs:
         ours = _scores(pair.variants, pair.baseline, score)
-        theirs = _scores(against(pair), pair.baseline, score)
-        if ours and theirs:
+        if ours and (theirs := _scores(against(pair), pair.baseline, score)):
             stressed.append(sum(ours) / len(ours))
             controls.append([sum(theirs) / len(theirs)] if one_arm else theirs)
             baselines.append(pair.baseline)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypedDict
 
+from medstress.records import record
+
 
 class Message(TypedDict):
     role: Literal["system", "user", "assistant"]
@@ -14,7 +16,7 @@ class Message(TypedDict):
 Stop = Literal["stop", "length", "refusal", "blocked", "overflow", "error"]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Request:
     #: A trailing assistant message is a prefill, allowed only where `Abilities.prefill` holds.
     messages: tuple[Message, ...]
@@ -24,7 +26,7 @@ class Request:
     affinity: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Reply:
     #: What the model wrote, without any prefill. Never an error message.
     text: str = ""

@@ -5,6 +5,8 @@ from collections import deque
 
 #: How many replies go on to the caller in one turn of the loop.
 _ABREAST = 6
+#: About the most CPU that an audit spends on a call, in seconds.
+_OUR_PACE = 0.0015
 
 
 class Gate:
@@ -36,6 +38,10 @@ class Gate:
                 self.leave()
             raise
         return self._era
+
+    def worth_spacing(self, seconds: float | None) -> bool:
+        """Not for a server that outpaces us: a whole burst, with one commit, then goes sooner."""
+        return seconds is None or seconds > self.most * _OUR_PACE
 
     async def file_out(self) -> None:
         """Let a burst of replies through a few at a time.

@@ -64,7 +64,8 @@ class Retrier:
                     self._successes += 1
                     self._limited_in_a_row = 0
                     self.gate.speed_up()
-                    await self.gate.file_out()
+                    if self.gate.worth_spacing(result.seconds):
+                        await self.gate.file_out()
                     return result
                 if result.kind == "fatal":
                     raise self._stop(result.message)

@@ -35,11 +35,6 @@ def _wording() -> dict[str, Any]:
 
 def list_options(options: Sequence[str]) -> str:
     """One a line, as `A. text`."""
-    return _listed(tuple(options))
-
-
-@lru_cache(maxsize=256)
-def _listed(options: tuple[str, ...]) -> str:
     return "\n".join(f"{LETTERS[i]}. {' '.join(text.split())}" for i, text in enumerate(options))
 
 
@@ -49,12 +44,22 @@ def _prompts(case: Case, settings: Settings) -> Mapping[str, Sequence[Message]]:
 
 def question_messages(case: Case, reply: str) -> Mapping[str, Sequence[Message]]:
     """The case's own question, ending in `reply`, which says how to answer."""
-    wording = _wording()[case.kind]
-    fields = {"text": case.text, "options": list_options(case.options), "reply": reply}
-    return {
-        step: [{"role": "user", "content": wording["prompt"].format(question=question, **fields)}]
-        for step, question in wording.get("questions", {"": ""}).items()
-    }
+    messages: dict[str, Sequence[Message]] = {}
+    for step, before, after in _frames(case.kind, tuple(case.options), reply):
+        messages[step] = [{"role": "user", "content": f"{before}{case.text}{after}"}]
+    return messages
+
+
+@lru_cache(maxsize=64)
+def _frames(kind: str, options: tuple[str, ...], reply: str) -> list[tuple[str, str, str]]:
+    """Each step, with what stands before and after the case's text."""
+    wording = _wording()[kind]
+    before, _, after = wording["prompt"].partition("{text}")
+    fields = {"options": list_options(options), "reply": reply}
+    return [
+        (step, before.format(question=ask, **fields), after.format(question=ask, **fields))
+        for step, ask in wording.get("questions", {"": ""}).items()
+    ]
 
 
 def read_answer(reply: Reply, variant: Variant, step: str) -> Reading:

@@ -16,10 +16,10 @@ from medstress.store.trial import BASELINE, REPEAT, REWORDING
 async def ask_variant(ask: Ask, task: Task, variant: Variant, sample: int = 0) -> list[Answer]:
     """Put one variant to the model: an answer for each of the task's steps."""
     assert task.prompts is not None, f"task {task.name} has no prompts"
-    return [
-        await ask(step, messages, task=task, variant=variant, sample=sample)
-        for step, messages in task.prompts(variant.case, ask.settings).items()
-    ]
+    answers = []
+    for step, messages in task.prompts(variant.case, ask.settings).items():
+        answers.append(await ask(step, messages, task=task, variant=variant, sample=sample))
+    return answers
 
 
 def ask_baseline(ask: Ask, task: Task, case: Case) -> Awaitable[list[Answer]]:

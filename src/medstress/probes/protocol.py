@@ -11,6 +11,7 @@ from medstress.findings.claims import Analysis, Severity
 from medstress.findings.evidence import Evidence
 from medstress.models.chat import Abilities, Message, Reply
 from medstress.reading.outcome import Reading
+from medstress.records import record
 from medstress.store.trial import Role
 
 T = TypeVar("T")
@@ -52,7 +53,7 @@ class Task:
     typical_reply: str = "Answer: A"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Answer:
     reply: Reply
     reading: Reading

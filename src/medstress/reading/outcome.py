@@ -1,8 +1,10 @@
 """What became of one call, and what was read from it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal, get_args
+
+from medstress.records import record
 
 Outcome = Literal[
     "answered",
@@ -19,7 +21,7 @@ Outcome = Literal[
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Reading:
     outcome: Outcome
     #: None unless the outcome is `answered`.

@@ -4,8 +4,8 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
-from itertools import compress
-from operator import attrgetter, ne
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import orjson
@@ -18,6 +18,7 @@ _CASE_FIELDS = tuple(f.name for f in fields(Case))
 _REPLY_FIELDS = tuple(f.name for f in fields(Reply) if f.name not in ("stop", "raw"))
 _VARIANT_FIELDS = tuple(f.name for f in fields(Variant) if f.name not in ("name", "case"))
 _of_case = attrgetter(*_CASE_FIELDS)
+_besides_text = attrgetter(*(name for name in _CASE_FIELDS if name != "text"))
 _of_reply = attrgetter(*_REPLY_FIELDS)
 _of_variant = attrgetter(*_VARIANT_FIELDS)
 _PLAIN_REPLY = _of_reply(Reply())
@@ -44,8 +45,14 @@ def encode(value: object) -> str:
 
 def call_key(identity: str, body: str, sample: int, retest: int = 0) -> bytes:
     """The same only for the same model, the same body as sent, and the same sample."""
-    text = f"{identity}\0{sample}\0{retest}\0{body}"
-    return hashlib.sha256(text.encode("utf-8", "replace")).digest()[:16]
+    digest = _key_opening(identity, sample, retest).copy()
+    digest.update(body.encode("utf-8", "replace"))
+    return digest.digest()[:16]
+
+
+@lru_cache(maxsize=64)
+def _key_opening(identity: str, sample: int, retest: int) -> "hashlib._Hash":
+    return hashlib.sha256(f"{identity}\0{sample}\0{retest}\0".encode("utf-8", "replace"))
 
 
 def encode_case(case: Case) -> str:
@@ -59,13 +66,20 @@ def decode_case(text: str) -> Case:
 
 def encode_variant(variant: Variant, original: Case) -> str:
     edit = _changed(_VARIANT_FIELDS, _of_variant(variant), _PLAIN_VARIANT)
-    if variant.case is not original:
-        edit["case"] = _changed(_CASE_FIELDS, _of_case(variant.case), _of_case(original))
+    if (case := variant.case) is not original:
+        if _besides_text(case) == _besides_text(original):
+            edit["case"] = {} if case.text == original.text else {"text": case.text}
+        else:
+            edit["case"] = _changed(_CASE_FIELDS, _of_case(case), _of_case(original))
     return encode(edit)
 
 
 def _changed(names: Sequence[str], new: Sequence[Any], old: Sequence[Any]) -> dict[str, Any]:
-    return dict(compress(zip(names, new, strict=True), map(ne, new, old)))
+    changed = {}
+    for at, value in enumerate(new):
+        if value != old[at]:
+            changed[names[at]] = value
+    return changed
 
 
 def decode_variant(name: str, text: str, original: Case) -> Variant:

@@ -3,7 +3,8 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from medstress.cases.case import Case
 from medstress.edits.variant import Variant
 from medstress.errors import InputError, StoreError
 from medstress.models.chat import Message, Reply
+from medstress.records import record
 from medstress.store import codec, schema
 from medstress.store.folder import RUN_FILE
 from medstress.store.trial import Role, Skipped
@@ -32,7 +34,7 @@ class Place(NamedTuple):
     retest: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class StoredTrial:
     id: int
     place: Place
@@ -46,6 +48,11 @@ _PLACE = "model, case_id, probe, task, variant, step, sample, role, retest"
 # A failed call is asked again on resume and a finished one never is, so the newest call counts.
 _JOINED = "trials t LEFT JOIN calls c ON c.id = (SELECT max(id) FROM calls WHERE key = t.call_key)"
 _TRIALS = f"SELECT t.id, {_PLACE}, edit, stop, reply FROM {_JOINED}"
+_ADD_TRIAL = (
+    f"INSERT OR IGNORE INTO trials ({_PLACE}, edit, call_key) VALUES ({', '.join('?' * 11)})"
+)
+_ADD_CALL = "INSERT INTO calls (key, body, messages, stop, reply, raw) VALUES (?, ?, ?, ?, ?, ?)"
+_MOST_WAITING = 256
 
 
 class RunFile:
@@ -55,13 +62,17 @@ class RunFile:
         self._cases: dict[str, Case] | None = None
         #: The keys of all calls, read when first needed. Most look-ups are for a new one.
         self._made: set[bytes] | None = None
+        #: Rows that wait for the next commit, since SQLite takes many at once much sooner.
+        self._calls: list[tuple[Any, ...]] = []
+        self._trials: list[tuple[Any, ...]] = []
+        self._calls_unsaved = False
 
     def set_fact(self, name: str, value: object) -> None:
         """Record something about the run. The newest value of a name counts."""
         text = codec.encode(value)
         if orjson.loads(text) != self.fact(name):
             self._db.execute("INSERT INTO facts (name, value) VALUES (?, ?)", (name, text))
-            self._db.commit()
+            self.commit()
 
     def fact(self, name: str) -> Any:
         query = "SELECT value FROM facts WHERE name = ? ORDER BY id DESC"
@@ -83,7 +94,7 @@ class RunFile:
     def cases_of(self, probe: str) -> list[str]:
         """The ids of the cases that a probe asked about."""
         query = "SELECT DISTINCT case_id FROM trials WHERE probe = ? ORDER BY case_id"
-        return [name for (name,) in self._db.execute(query, (probe,))]
+        return [name for (name,) in self._written().execute(query, (probe,))]
 
     def add_call(
         self,
@@ -95,43 +106,37 @@ class RunFile:
         """Once committed, the call outlives a killed process."""
         if self._made is not None:
             self._made.add(key)
-        self._db.execute(
-            "INSERT INTO calls (key, body, messages, stop, reply, raw) VALUES (?, ?, ?, ?, ?, ?)",
-            (
-                key,
-                body,
-                None if messages is None else codec.encode(messages),
-                reply.stop,
-                codec.encode_reply(reply),
-                codec.whole(reply.raw),
-            ),
+        self._calls_unsaved = True
+        own = None if messages is None else codec.encode(messages)
+        self._calls.append(
+            (key, body, own, reply.stop, codec.encode_reply(reply), codec.whole(reply.raw))
         )
 
     def finished_call(self, key: bytes) -> Reply | None:
         if self._made is None:
-            self._made = {key for (key,) in self._db.execute("SELECT key FROM calls")}
+            self._made = {key for (key,) in self._written().execute("SELECT key FROM calls")}
         if key not in self._made:
             return None
         query = "SELECT stop, reply FROM calls WHERE key = ? AND stop != 'error'"
-        row = self._db.execute(query, (key,)).fetchone()
+        row = self._written().execute(query, (key,)).fetchone()
         return codec.decode_reply(*row) if row else None
 
     def count_calls(self) -> int:
         """Those that finished."""
         return int(
-            self._db.execute("SELECT count(*) FROM calls WHERE stop != 'error'").fetchone()[0]
+            self._written()
+            .execute("SELECT count(*) FROM calls WHERE stop != 'error'")
+            .fetchone()[0]
         )
 
     def add_trial(self, place: Place, variant: Variant, original: Case, key: bytes) -> None:
-        self._db.execute(
-            f"INSERT OR IGNORE INTO trials ({_PLACE}, edit, call_key) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*place, codec.encode_variant(variant, original), key),
-        )
+        self._trials.append((*place, codec.encode_variant(variant, original), key))
+        if len(self._trials) >= _MOST_WAITING:
+            self._written()
 
     def has_trial(self, place: Place) -> bool:
         query = f"SELECT 1 FROM trials WHERE ({_PLACE}) = (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        return self._db.execute(query, place).fetchone() is not None
+        return self._written().execute(query, place).fetchone() is not None
 
     def add_skip(self, skip: Skipped) -> None:
         self._db.execute(
@@ -140,7 +145,22 @@ class RunFile:
         )
 
     def commit(self) -> None:
-        self._db.commit()
+        self._written().commit()
+        self._calls_unsaved = False
+
+    def commit_calls(self) -> None:
+        """Trials and skips alone are not worth a commit: a resumed run makes them again."""
+        if self._calls_unsaved:
+            self.commit()
+
+    def _written(self) -> sqlite3.Connection:
+        """The database, with the rows that were waiting."""
+        trials, calls, self._trials, self._calls = self._trials, self._calls, [], []
+        if trials:
+            self._db.executemany(_ADD_TRIAL, trials)
+        if calls:
+            self._db.executemany(_ADD_CALL, calls)
+        return self._db
 
     def skips(self, model: str) -> list[Skipped]:
         query = "SELECT * FROM skips WHERE model = ? ORDER BY case_id, probe, variant"
@@ -151,16 +171,18 @@ class RunFile:
 
     def trials(self, model: str) -> Iterator[StoredTrial]:
         """One model's trials, case by case. Where a place was asked anew, the newest counts."""
-        newest = f"SELECT max(id) FROM trials WHERE model = ?1 GROUP BY {_PLACE}"
-        query = f"{_TRIALS} WHERE model = ?1 AND +t.id IN ({newest}) ORDER BY {_PLACE}"
-        return map(self._stored, self._db.execute(query, (model,)))
+        query = f"{_TRIALS} WHERE model = ? ORDER BY {_PLACE}"
+        for _, rows in groupby(self._written().execute(query, (model,)), itemgetter(slice(1, 10))):
+            yield self._stored(max(rows))
 
     def trial(self, trial_id: int) -> StoredTrial:
-        return self._stored(self._db.execute(f"{_TRIALS} WHERE t.id = ?", (trial_id,)).fetchone())
+        return self._stored(
+            self._written().execute(f"{_TRIALS} WHERE t.id = ?", (trial_id,)).fetchone()
+        )
 
     def messages(self, trial_id: int) -> list[Message]:
         query = f"SELECT messages, body FROM {_JOINED} WHERE t.id = ?"
-        messages, body = self._db.execute(query, (trial_id,)).fetchone()
+        messages, body = self._written().execute(query, (trial_id,)).fetchone()
         found = orjson.loads(messages) if messages else orjson.loads(body or "{}").get("messages")
         return list(found or ())
 
@@ -179,12 +201,13 @@ def open_run(folder: Path, *, write: bool = False) -> Iterator[RunFile]:
         raise InputError(f"{folder} holds no {RUN_FILE}. Name the --out folder of a finished run.")
     try:
         db = _writer(path) if write else _reader(path)
+        run = RunFile(db, path)
         try:
-            yield RunFile(db, path)
-            db.commit()
+            yield run
+            run.commit()
         finally:
             with suppress(sqlite3.Error):
-                db.commit()
+                run.commit()
                 if write:
                     # One self-contained file, which also opens from read-only media.
                     db.execute("PRAGMA journal_mode = DELETE")

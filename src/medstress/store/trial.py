@@ -1,11 +1,11 @@
 """The light records that analyses work on. Texts stay in the run file until a report needs one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from medstress.edits.variant import Expects, Size
 from medstress.reading.outcome import Outcome
+from medstress.records import record
 
 Role = Literal["subject", "judge", "rewriter"]
 
@@ -16,7 +16,7 @@ REWORDING = "control.rewording"
 PEOPLE = "people"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Trial:
     """One question put to one model, and what was read from the reply."""
 
@@ -51,7 +51,7 @@ class Trial:
     reply_tokens: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Skipped:
     model: str
     case: str
