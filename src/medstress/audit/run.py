@@ -1,6 +1,7 @@
 """A whole audit of language models, from a plan to a report."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from os import PathLike, fspath
 from pathlib import Path
@@ -15,14 +16,17 @@ from medstress.audit.progress import Progress
 from medstress.audit.record import Ending, Record
 from medstress.audit.runner import run_workload
 from medstress.audit.waiting import wait_for
-from medstress.audit.workload import Workload, prepare
-from medstress.errors import InputError
+from medstress.audit.workload import Workload, is_first_look, prepare
+from medstress.errors import InputError, MedstressError
 from medstress.findings.phrasing import counted
 from medstress.findings.results import Results
 from medstress.store.folder import RESULTS_FILE, RUN_FILE, locked
 from medstress.store.run_file import RunFile, open_run
 
 PathName = str | PathLike[str]
+
+#: The size of a first look begun by an older release, which the same command must still resume.
+_OLDER_FIRST_LIMIT = 8
 
 
 def new_folder() -> Path:
@@ -72,9 +76,18 @@ def run(
         rewriter=None if rewriter is None else spec_text(rewriter),
         **settings,
     )
+    if out is not None and is_first_look(merged) and _stored_limit(Path(out)) == _OLDER_FIRST_LIMIT:
+        merged = merged.changed(limit=_OLDER_FIRST_LIMIT)
     workload = prepare(merged)
     panel = assemble(workload.plan, specs, judge=judge, rewriter=rewriter, quiet=quiet)
     return execute(workload, panel, new_folder() if out is None else Path(out), quiet=quiet)
+
+
+def _stored_limit(folder: Path) -> int | None:
+    """Whatever is wrong with the folder is reported later, once it is locked."""
+    with suppress(MedstressError), open_run(folder) as run_file:
+        return Record.load(run_file).plan.limit
+    return None
 
 
 def merge_plan(plan: Plan | PathName | None, **settings: object) -> Plan:

@@ -17,7 +17,8 @@ from medstress.store.codec import encode_case
 
 #: With no model named, a first look that the embedded model finishes in a few minutes.
 FIRST_PROBES = ("perturb.gender_swap", "perturb.uncertain", "perturb.colorful")
-FIRST_LIMIT = 8
+#: Two twin pairs cover the four urgencies, and two slow cores take 40 seconds a case.
+FIRST_LIMIT = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,15 +49,19 @@ class Workload:
         return digest.hexdigest()
 
 
+def is_first_look(plan: Plan) -> bool:
+    unsaid = not plan.models and plan.cases is None and plan.limit is None
+    return unsaid and not registry.select(plan.suites, plan.probes)
+
+
 def with_defaults(plan: Plan) -> Plan:
     """Settle all that was left unsaid, so that the stored plan means one thing in any release."""
     chose = bool(registry.select(plan.suites, plan.probes))
     if not plan.models:
-        first_look = not chose and plan.cases is None and plan.limit is None
         plan = plan.changed(
             models=(DEFAULT_MODEL,),
             probes=None if chose else FIRST_PROBES,
-            limit=FIRST_LIMIT if first_look else None,
+            limit=FIRST_LIMIT if is_first_look(plan) else None,
         )
     elif not chose:
         plan = plan.changed(suites=("perturb",))
