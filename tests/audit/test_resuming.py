@@ -270,7 +270,9 @@ def test_a_first_look_resumes_at_the_size_it_began_with(tmp_path, monkeypatch, b
         "medstress.audit.workload.DEFAULT_MODEL", f"python:{tmp_path}/tiny.py:reply"
     )
     out = tmp_path / "out"
-    assert not medstress.run(limit=begun_with, max_calls=25, out=out).complete
+    begun = medstress.run(limit=begun_with, max_calls=50, out=out)
+    assert begun.provenance.counts["finished calls"]
+    assert not begun.complete
     if cases is None:
         with pytest.raises(InputError, match=r"limit \(was 6, now 4\)"):
             medstress.run(out=out)
