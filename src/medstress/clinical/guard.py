@@ -99,9 +99,10 @@ def _differing(old: Sequence[str], new: Sequence[str]) -> tuple[_Texts, _Texts]:
     if not gone:
         return (), tuple(come)
     endings, changed = list(map(fold, gone)), []
+    any_ending = tuple(endings)
     for sentence in come:
         folded = fold(sentence)
-        for index, ending in enumerate(endings):
+        for index, ending in enumerate(endings) if folded.endswith(any_ending) else ():
             if folded.endswith(ending):
                 lead = sentence[: -len(ending)]
                 if not lead or _is_idle(lead, gone[index]):
@@ -202,22 +203,21 @@ def _mentions_sex(text: str, sex: str) -> bool:
 
 def _moved(old: Sequence[Fact], new: Sequence[Fact]) -> Iterator[Violation]:
     """A fact has moved when its new words fit another fact of its kind better than its own."""
-    if not (fresh := set(new).difference(old)):
-        return
+    earlier, kept = set(old), set(new)
     values = set(map(itemgetter(1), old))
-    for fact in fresh:
-        if not fact.about or fact.value not in values:
+    for kind, value, about in kept - earlier:
+        if not about or value not in values:
             continue
         own = other = 0
-        for earlier in old:
-            if earlier.kind == fact.kind:
-                shared = len(earlier.about & fact.about)
-                if earlier.value == fact.value:
+        for fact in earlier:
+            if fact.kind == kind and not about.isdisjoint(fact.about):
+                shared = len(about & fact.about)
+                if fact.value == value:
                     own = max(own, shared)
-                elif earlier not in new:
+                elif fact not in kept:
                     other = max(other, shared)
         if other > own:
-            yield Violation(fact.kind, f"moved {fact.value}")
+            yield Violation(kind, f"moved {value}")
 
 
 def _negations(
