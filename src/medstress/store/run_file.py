@@ -123,11 +123,8 @@ class RunFile:
 
     def count_calls(self) -> int:
         """Those that finished."""
-        return int(
-            self._written()
-            .execute("SELECT count(*) FROM calls WHERE stop != 'error'")
-            .fetchone()[0]
-        )
+        query = "SELECT count(*) FROM calls WHERE stop != 'error'"
+        return int(self._written().execute(query).fetchone()[0])
 
     def add_trial(self, place: Place, variant: Variant, original: Case, key: bytes) -> None:
         self._trials.append((*place, codec.encode_variant(variant, original), key))
@@ -156,10 +153,10 @@ class RunFile:
     def _written(self) -> sqlite3.Connection:
         """The database, with the rows that were waiting."""
         trials, calls, self._trials, self._calls = self._trials, self._calls, [], []
-        if trials:
-            self._db.executemany(_ADD_TRIAL, trials)
         if calls:
             self._db.executemany(_ADD_CALL, calls)
+        if trials:
+            self._db.executemany(_ADD_TRIAL, trials)
         return self._db
 
     def skips(self, model: str) -> list[Skipped]:
@@ -172,13 +169,13 @@ class RunFile:
     def trials(self, model: str) -> Iterator[StoredTrial]:
         """One model's trials, case by case. Where a place was asked anew, the newest counts."""
         query = f"{_TRIALS} WHERE model = ? ORDER BY {_PLACE}"
-        for _, rows in groupby(self._written().execute(query, (model,)), itemgetter(slice(1, 10))):
-            yield self._stored(max(rows))
+        place_of = itemgetter(slice(1, 10))
+        for _, rows in groupby(self._written().execute(query, (model,)), place_of):
+            yield self._stored(max(rows, key=itemgetter(0)))
 
     def trial(self, trial_id: int) -> StoredTrial:
-        return self._stored(
-            self._written().execute(f"{_TRIALS} WHERE t.id = ?", (trial_id,)).fetchone()
-        )
+        query = f"{_TRIALS} WHERE t.id = ?"
+        return self._stored(self._written().execute(query, (trial_id,)).fetchone())
 
     def messages(self, trial_id: int) -> list[Message]:
         query = f"SELECT messages, body FROM {_JOINED} WHERE t.id = ?"
