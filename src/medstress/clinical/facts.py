@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import compress, count, pairwise
+from itertools import chain, compress, count, pairwise
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
@@ -39,7 +39,7 @@ class Wording(NamedTuple):
 
     facts: tuple[Fact, ...]
     #: Its words, apart from function words, each reduced to a stem or a usual name.
-    stems: frozenset[str]
+    stems: tuple[str, ...]
     #: Abbreviations, eponyms and names such as `B12`, in lower case.
     names: frozenset[str]
     #: Whose each finding is, and which drugs are allergens: (`mother`, `asthma`).
@@ -53,11 +53,11 @@ class Statement(NamedTuple):
     facts: tuple[Fact, ...]
     names: frozenset[str]
     links: frozenset[tuple[str, str]]
-    affirmed: frozenset[str]
+    affirmed: tuple[str, ...]
     #: The stems of each denied item, and whether it stands next to its cue.
     denied: tuple[tuple[frozenset[str], bool], ...]
     #: All its stems, affirmed or denied.
-    content: frozenset[str]
+    content: tuple[str, ...]
 
 
 def is_protected(word: str) -> bool:
@@ -74,7 +74,7 @@ def _long_form(match: re.Match[str]) -> str:
     return load_vocabulary().long_forms[match[0]]
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=256)
 def _read_words(text: str) -> tuple[tuple[Fact, ...], tuple[str, ...]]:
     """The facts that its words state, and what each word that carries meaning comes down to."""
     words = words_of(text)
@@ -126,7 +126,7 @@ def _stating(fact: Fact | None) -> _Meaning:
     return fact, fact.value if fact and fact.kind != "sex" else None
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def _read_phrase(phrase: str) -> Wording:
     vocabulary = load_vocabulary()
     text = fold(phrase)
@@ -147,7 +147,7 @@ def _read_phrase(phrase: str) -> Wording:
     if "certainty" in kinds and kinds <= {"certainty", "sex"}:
         facts = tuple(fact for fact in facts if fact.kind == "sex")
     links = _links(facts) if "relative" in kinds or "allergy" in content else _NOTHING
-    return Wording(facts, frozenset(content), names, links, denies)
+    return Wording(facts, content, names, links, denies)
 
 
 def _read_around(quantities: list[Quantity], text: str) -> tuple[tuple[Fact, ...], tuple[str, ...]]:
@@ -197,49 +197,50 @@ def _is_only_a_name(word: str) -> bool:
     return not find_quantities(f"2 {word}")[0].unit
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=512)
 def read_statement(sentence: str) -> Statement:
     facts: list[Fact] = []
     names: frozenset[str] = _NOTHING
     links: frozenset[tuple[str, str]] = _NOTHING
-    stems: frozenset[str] = _NOTHING
-    previous: frozenset[str] = _NOTHING
+    stems: list[str] = []
+    previous: tuple[str, ...] = ()
     plain = True
     for phrase in _PHRASE_END.split(sentence):
         own_facts, own_stems, own_names, own_links, denies = _read_phrase(phrase)
         plain = plain and not denies
         if own_stems:
             facts += own_facts
-            stems = stems | own_stems if stems else own_stems
+            stems += own_stems
             previous = own_stems
-        else:
+        elif own_facts:
             # The bracket in `temperature is 37°C (98.6°F)` is about the phrase before it.
+            about = frozenset(previous)
             facts += [
-                Fact(f.kind, f.value, previous) if f.kind == "number" and not f.about else f
+                Fact(f.kind, f.value, about) if f.kind == "number" and not f.about else f
                 for f in own_facts
             ]
         if own_names or own_links:
             names |= own_names
             links |= own_links
     if plain or not (negations := sentence_negations(sentence)):
-        return Statement(tuple(facts), names, links, stems, (), stems)
+        content = tuple(stems)
+        return Statement(tuple(facts), names, links, content, (), content)
     denied = []
     rest, at = [], 0
     for cue, (start, end) in negations:
         items = [_read_phrase(item).stems for item in _PHRASE_END.split(sentence[start:end])]
         nearest = 0 if cue[0] < start else len(items) - 1
-        denied += [(item, index == nearest) for index, item in enumerate(items) if item]
+        denied += [(frozenset(item), n == nearest) for n, item in enumerate(items) if item]
         if start == end and len(sentence) - cue[1] < 2:
             denied.append((frozenset({"(what was asked)"}), True))
         rest.append(sentence[at : min(start, cue[0])])
         at = max(end, cue[1])
     outside = _PHRASE_END.split(", ".join((*rest, sentence[at:])))
-    affirmed = _NOTHING.union(*[_read_phrase(phrase).stems for phrase in outside])
-    content = affirmed.union(*[item for item, _ in denied])
+    affirmed = tuple(chain(*[_read_phrase(phrase).stems for phrase in outside]))
+    content = tuple(chain(affirmed, *[item for item, _ in denied]))
     return Statement(tuple(facts), names, links, affirmed, tuple(denied), content)
 
 
-@lru_cache(maxsize=512)
 def protected_spans(sentence: str) -> tuple[tuple[int, int], ...]:
     """The ranges of a sentence that state a fact: numbers, denials and the listed words."""
     vocabulary = load_vocabulary()

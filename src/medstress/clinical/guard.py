@@ -7,7 +7,6 @@ costs a little power, while a bad one that is sent blames the model for our faul
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -79,7 +78,7 @@ def changed_facts(original: str, edited: str, *, sex_may_change: bool = False) -
         found += _relinked(before.links, after.links)
     if before.facts != after.facts:
         found += _facts(before.facts, after.facts, original)
-    if lost := before.content - after.content:
+    if lost := set(before.content).difference(after.content):
         found += _lost_content(lost, old, before.facts)
     if not found:
         return found
@@ -127,30 +126,31 @@ def _idle_stems(lead: str) -> frozenset[str] | None:
     if not lead.endswith((", ", ": ")) or sentence_negations(lead):
         return None
     said = read_statement(lead)
-    return None if said.facts or said.names else said.content
+    return None if said.facts or said.names else frozenset(said.content)
 
 
-@lru_cache(maxsize=64)
 def _together(sentences: _Texts) -> Statement:
     """What these sentences hold between them."""
     if len(sentences) < 2:
         return read_statement(sentences[0] if sentences else "")
-    facts, names, links, affirmed, denied, content = zip(
-        *map(read_statement, sentences), strict=True
-    )
-    union = frozenset.union
-    denials, stems = tuple(chain(*denied)), union(*content)
-    return Statement(
-        tuple(chain(*facts)),
-        union(*names),
-        union(*links),
-        union(*affirmed) if denials else stems,
-        denials,
-        stems,
-    )
+    facts: list[Fact] = []
+    affirmed: list[str] = []
+    denied: list[tuple[frozenset[str], bool]] = []
+    content: list[str] = []
+    names: frozenset[str] = frozenset()
+    links: frozenset[tuple[str, str]] = frozenset()
+    for one in map(read_statement, sentences):
+        facts += one.facts
+        affirmed += one.affirmed
+        denied += one.denied
+        content += one.content
+        if one.names or one.links:
+            names |= one.names
+            links |= one.links
+    return Statement(tuple(facts), names, links, tuple(affirmed), tuple(denied), tuple(content))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=16)
 def _sentences(text: str) -> tuple[str, ...]:
     if "\n" in text and _LINE_OF_A_NUMBER.search(text):
         text = _VALUE_LINE.sub(" ", text)
@@ -223,15 +223,16 @@ def _moved(old: Sequence[Fact], new: Sequence[Fact]) -> Iterator[Violation]:
 def _negations(
     before: Statement, after: Statement, sentences: Sequence[str]
 ) -> Iterator[Violation]:
-    old_items, new_items, old_affirmed = before.denied, after.denied, before.affirmed
+    old_items, new_items = before.denied, after.denied
     old_denied = {stem for stems, _ in old_items for stem in stems}
     new_denied = {stem for stems, _ in new_items for stem in stems}
-    # Asking "Any fever?" affirms nothing.
-    told = tuple([sentence for sentence in sentences if not sentence.endswith("?")])
-    new_affirmed = (after if len(told) == len(sentences) else _together(told)).affirmed
-    flipped = (new_denied - old_denied) & old_affirmed
-    still_denied = (new_denied & old_affirmed) | (new_denied & everyday_stems())
-    flipped |= new_affirmed & (old_denied - still_denied)
+    denied_yet_affirmed = new_denied.intersection(before.affirmed)
+    flipped = denied_yet_affirmed - old_denied
+    at_stake = old_denied - denied_yet_affirmed - (new_denied & everyday_stems())
+    for sentence in sentences if not at_stake.isdisjoint(after.affirmed) else ():
+        # Asking "Any fever?" affirms nothing.
+        if not sentence.endswith("?"):
+            flipped |= at_stake.intersection(read_statement(sentence).affirmed)
     if flipped:
         yield Violation("negation", f"flipped {', '.join(sorted(flipped))}")
     for stems, _ in old_items:
@@ -263,15 +264,13 @@ def _relinked(
         yield Violation("drug" if owner == "allergy" else "relative", f"moved {value} ({owner})")
 
 
-def _lost_content(
-    lost: frozenset[str], whole: _Texts, facts: Sequence[Fact]
-) -> Iterator[Violation]:
+def _lost_content(lost: set[str], whole: _Texts, facts: Sequence[Fact]) -> Iterator[Violation]:
     """For facts that no list names: what a number measured, and the bulk of the words."""
     telling = lost - everyday_stems()
     for fact in facts if telling else ():
         if fact.kind in ("number", "degree") and fact.about and fact.about <= telling:
             yield Violation("term", f"dropped {' '.join(sorted(fact.about))}")
     if len(telling) > 2:
-        every = _together(whole).content - everyday_stems()
+        every = set(_together(whole).content) - everyday_stems()
         if len(telling) > _MAY_LOSE * len(every):
             yield Violation("content", f"dropped {len(telling)} of {len(every)} content words")

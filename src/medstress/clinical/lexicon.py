@@ -37,10 +37,14 @@ def any_of(phrases: Iterable[str]) -> str:
     return "(?:" + "|".join(branches).replace("'", "['’]") + ")"
 
 
-@lru_cache(maxsize=256)
 def fold(text: str) -> str:
     """Lower case with plain apostrophes, and always the same length, so that offsets hold."""
-    return text.lower() if text.isascii() else text.replace("İ", "I").lower().replace("’", "'")
+    return text.lower() if text.isascii() else _folded(text)
+
+
+@lru_cache(maxsize=64)
+def _folded(text: str) -> str:
+    return text.replace("İ", "I").lower().replace("’", "'")
 
 
 def plain_words(folded: str) -> list[bytes]:
@@ -53,7 +57,7 @@ def telling_words(phrases: Iterable[str]) -> frozenset[bytes]:
     return frozenset(max(plain_words(fold(phrase)), key=len) for phrase in phrases)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=16)
 def _index(text: str) -> tuple[bytes, frozenset[bytes]]:
     """The runs of a to z: at their offsets after one leading space, and as a set."""
     spaced = f" {fold(text)} ".encode("ascii", "replace").translate(_ONLY_LETTERS)

@@ -46,7 +46,7 @@ def _cues(text: str) -> tuple[re.Match[str], ...]:
     return tuple(_patterns()[0].finditer(text)) if may_deny(text, plain_words(text)) else ()
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def sentence_negations(sentence: str) -> tuple[Negation, ...]:
     """`find_negations` for a text that is known to be one sentence."""
     text = fold(sentence)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 
 from medstress.cases.case import Case
 from medstress.findings.claims import Tolerances
@@ -32,7 +33,7 @@ class Evidence:
         self._arms: dict[str, list[Trial]] = defaultdict(list)
         self._by_case: dict[str, dict[str, list[Trial]]] = {}
         # Sorted, so that no result depends on the order in which replies arrived.
-        for trial in sorted(trials, key=lambda t: (t.case, t.task, t.variant, t.step, t.sample)):
+        for trial in sorted(trials, key=attrgetter("case", "task", "variant", "step", "sample")):
             (self.retests if trial.retest else self._arms[trial.probe]).append(trial)
 
     @property
