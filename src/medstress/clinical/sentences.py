@@ -119,7 +119,7 @@ def _is_full_stop(text: str, start: int, dot: int) -> bool:
     return text[dot + 1 : dot + 6].lstrip()[:1].isupper() or not _INITIAL.search(text, near, dot)
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=64)
 def split_sentences(text: str) -> tuple[Sentence, ...]:
     """The sentences in order, each with `text == whole[start:end]`."""
     spans = sentence_spans(text)
@@ -143,7 +143,7 @@ def _kind(sentence: str, last: bool) -> SentenceKind:
     return "prose" if plain >= 6 or _FIRST_PERSON.pattern.search(sentence) else "data"
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=64)
 def quoted_spans(text: str) -> tuple[tuple[int, int], ...]:
     """Ranges within quotation marks: somebody's own words."""
     if not any(map(text.__contains__, "\"“'‘")):
@@ -151,7 +151,7 @@ def quoted_spans(text: str) -> tuple[tuple[int, int], ...]:
     return tuple(match.span() for match in _QUOTED.finditer(text))
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=64)
 def is_first_person(text: str) -> bool:
     """Whether a patient or relative wrote this, rather than a clinician who may quote them."""
     return any(

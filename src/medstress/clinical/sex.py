@@ -91,7 +91,7 @@ def letter_markers(text: str) -> list[SexMarker]:
     ]
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=64)
 def sex_markers(text: str) -> tuple[SexMarker, ...]:
     """Where the text introduces somebody by sex, in order. The first is taken as the patient."""
     folded = fold(text)
@@ -156,7 +156,7 @@ def sex_specific(text: str, options: Sequence[str] = ()) -> list[str]:
     return list(_sex_specific("\n".join((text, *options))))
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=64)
 def _sex_specific(text: str) -> tuple[str, ...]:
     folded = fold(text)
     found = [term for term in _specific_pattern().findall(folded) if term]

@@ -43,7 +43,7 @@ def _word_counts(text: str) -> dict[str, int]:
     return dict(Counter(_words(text)))
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=64)
 def word_budget(text: str) -> int:
     """How many words a word-sized edit of this text changes.
 

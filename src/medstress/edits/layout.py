@@ -74,7 +74,7 @@ def mid_sentence(sentence: str, whole: str) -> str | None:
     return None
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=64)
 def layout_of(text: str) -> Layout:
     sentences = split_sentences(text)
     verbatim = quoted_spans(text)

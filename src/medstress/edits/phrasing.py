@@ -29,7 +29,7 @@ def _swap_table(wording: str) -> tuple[Finder, dict[str, list[str]]]:
     return Finder(table, r"(?<![\w'-]){phrases}(?![\w'/-])" + other_sense), table
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=64)
 def swap_sites(text: str, wording: str) -> tuple[tuple[Change, ...], ...]:
     """For each phrase that the wording file can replace, its possible replacements."""
     finder, table = _swap_table(wording)

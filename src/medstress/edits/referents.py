@@ -121,7 +121,7 @@ def find_patient(text: str) -> Patient:
     return found
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=64)
 def _patient_or_doubt(text: str) -> Patient | str:
     try:
         return _find_patient(text)

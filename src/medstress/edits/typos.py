@@ -19,7 +19,7 @@ def _words(name: str) -> frozenset[str]:
     return frozenset(listed(read_data("clinical", "everyday")[name]))
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=64)
 def _sites(text: str) -> tuple[tuple[int, int], ...]:
     layout, ordinary = layout_of(text), _words("words")
     sites = []

@@ -13,6 +13,7 @@ from medstress.reading.outcome import Reading
 from medstress.reading.phrases import pattern
 from medstress.reading.picks import REACH, Pick, ends_clause, rest_of_line, sentence_before
 
+_CHOSEN = tuple(Reading("answered", letter) for letter in LETTERS)
 _PLAIN = {
     form.format(letter): index
     for index, letter in enumerate(LETTERS)
@@ -31,7 +32,7 @@ def read_choice(text: str, options: Sequence[str]) -> Reading:
         raise InputError(f"A question has {len(options)} options. Keep at most {len(LETTERS)}.")
     index = _PLAIN.get(text.strip())
     if index is not None and index < len(options):
-        return Reading("answered", LETTERS[index])
+        return _CHOSEN[index]
     # Only their case tells "Na" from "NA", or "CO" from "Co".
     words = text.strip().removeprefix("Answer: ")
     if len(words) > 1 and options.count(words) == 1:
