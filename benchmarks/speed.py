@@ -103,7 +103,11 @@ def cpu(bench, options):
                 ours.append(cost.cpu)
                 theirs.append(bench.rival(url, calls, side, python).cpu)
             a, b = statistics.median(ours), statistics.median(theirs)
-            print(f"{calls:,} calls: audit {a:.1f} CPU-s, {side} {b:.1f}, ratio {a / b:.2f}")
+            rounds = sorted(one / other for one, other in zip(ours, theirs, strict=True))
+            print(
+                f"{calls:,} calls: audit {a:.1f} CPU-s, {side} {b:.1f}, ratio {a / b:.2f} "
+                f"(single rounds {rounds[0]:.2f} to {rounds[-1]:.2f})"
+            )
 
 
 def throughput(bench, options):
@@ -144,7 +148,7 @@ if __name__ == "__main__":
     parser.add_argument("medqa")
     parser.add_argument("--lm-eval")
     parser.add_argument("--only", action="append", choices=PARTS)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=7)
     arguments = parser.parse_args()
     # Each side first runs untimed, and must keep its bytecode: compiling costs more than calling.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
