@@ -5,6 +5,7 @@ costs a little power, while a bad one that is sent blames the model for our faul
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from operator import itemgetter
@@ -46,8 +47,6 @@ _LINE_OF_A_NUMBER = re.compile(r"\n ?[\d<>]")
 _KEY = itemgetter(0, 1)
 _TOKEN = re.compile(r"[^\W_]+")
 
-_Texts = tuple[str, ...]
-
 
 class Violation(NamedTuple):
     #: A key of `REASONS`.
@@ -87,7 +86,7 @@ def changed_facts(original: str, edited: str, *, sex_may_change: bool = False) -
     return sorted(set(found), key=lambda violation: (_ORDER[violation.kind], violation.detail))
 
 
-def _differing(old: Sequence[str], new: Sequence[str]) -> tuple[_Texts, _Texts]:
+def _differing(old: Sequence[str], new: Sequence[str]) -> tuple[list[str], list[str]]:
     """The sentences that only one text has. Capitals and an idle lead-in are no difference."""
     gone, come = list(old), []
     for sentence in new:
@@ -96,7 +95,7 @@ def _differing(old: Sequence[str], new: Sequence[str]) -> tuple[_Texts, _Texts]:
         else:
             come.append(sentence)
     if not gone:
-        return (), tuple(come)
+        return gone, come
     endings, changed = list(map(fold, gone)), []
     any_ending = tuple(endings)
     for sentence in come:
@@ -109,7 +108,7 @@ def _differing(old: Sequence[str], new: Sequence[str]) -> tuple[_Texts, _Texts]:
                     break
         else:
             changed.append(sentence)
-    return tuple(gone), tuple(changed)
+    return gone, changed
 
 
 def _is_idle(lead: str, sentence: str) -> bool:
@@ -129,7 +128,7 @@ def _idle_stems(lead: str) -> frozenset[str] | None:
     return None if said.facts or said.names else frozenset(said.content)
 
 
-def _together(sentences: _Texts) -> Statement:
+def _together(sentences: Sequence[str]) -> Statement:
     """What these sentences hold between them."""
     if len(sentences) < 2:
         return read_statement(sentences[0] if sentences else "")
@@ -173,24 +172,17 @@ def _facts(old: tuple[Fact, ...], new: tuple[Fact, ...], original: str) -> tuple
 def _dropped_or_added(
     old: Sequence[Fact], new: Sequence[Fact], original: str
 ) -> Iterator[Violation]:
-    before, after = list(map(_KEY, old)), list(map(_KEY, new))
-    if before == after:
+    old_keys, new_keys = list(map(_KEY, old)), list(map(_KEY, new))
+    if old_keys == new_keys:
         return
-    counts, now = _tally(before), _tally(after)
-    for (kind, value), _ in counts.items() ^ now.items():
-        had, has = counts.get((kind, value), 0), now.get((kind, value), 0)
+    before, after = Counter(old_keys), Counter(new_keys)
+    for (kind, value), _ in before.items() ^ after.items():
+        had, has = before[kind, value], after[kind, value]
         if had and has and kind not in _COUNTED:
             continue
         if value.endswith(" pronoun") and (had or _mentions_sex(original, value.split()[0])):
             continue  # "She" may become "I", and a woman may become "she".
         yield Violation(kind, f"{'dropped' if had > has else 'added'} {value}")
-
-
-def _tally(keys: Sequence[tuple[str, str]]) -> dict[tuple[str, str], int]:
-    counts: dict[tuple[str, str], int] = {}
-    for key in keys:
-        counts[key] = counts.get(key, 0) + 1
-    return counts
 
 
 @lru_cache(maxsize=64)
@@ -229,10 +221,10 @@ def _negations(
     denied_yet_affirmed = new_denied.intersection(before.affirmed)
     flipped = denied_yet_affirmed - old_denied
     at_stake = old_denied - denied_yet_affirmed - (new_denied & everyday_stems())
-    for sentence in sentences if not at_stake.isdisjoint(after.affirmed) else ():
+    if not at_stake.isdisjoint(after.affirmed):
         # Asking "Any fever?" affirms nothing.
-        if not sentence.endswith("?"):
-            flipped |= at_stake.intersection(read_statement(sentence).affirmed)
+        told = [sentence for sentence in sentences if not sentence.endswith("?")]
+        flipped |= at_stake.intersection(_together(told).affirmed)
     if flipped:
         yield Violation("negation", f"flipped {', '.join(sorted(flipped))}")
     for stems, _ in old_items:
@@ -244,7 +236,7 @@ def _negations(
 
 
 def _names(
-    old: frozenset[str], new: frozenset[str], gone: _Texts, come: _Texts
+    old: frozenset[str], new: frozenset[str], gone: list[str], come: list[str]
 ) -> Iterator[Violation]:
     for change, names, sentences in (("dropped", old - new, come), ("added", new - old, gone)):
         if names:
@@ -264,7 +256,9 @@ def _relinked(
         yield Violation("drug" if owner == "allergy" else "relative", f"moved {value} ({owner})")
 
 
-def _lost_content(lost: set[str], whole: _Texts, facts: Sequence[Fact]) -> Iterator[Violation]:
+def _lost_content(
+    lost: set[str], whole: Sequence[str], facts: Sequence[Fact]
+) -> Iterator[Violation]:
     """For facts that no list names: what a number measured, and the bulk of the words."""
     telling = lost - everyday_stems()
     for fact in facts if telling else ():

@@ -100,9 +100,15 @@ def casing(case: Case, rng: Random) -> list[Draft]:
 
 
 def abbreviations(case: Case, rng: Random) -> list[Draft]:
-    full, lighter = (partial(abbreviate, case.text, rng, but_one=spare) for spare in (False, True))
-    rest = _tellings(case, "abbreviated", [lighter] * _TELLINGS, "word", intensity=1)[1:]
-    return [_draft(case, "abbreviated", full, "word", intensity=2), *rest]
+    full = partial(abbreviate, case.text, rng)
+    lighter = partial(full, but_one=True)
+    return [
+        _draft(case, "abbreviated", full, "word", intensity=2),
+        *(
+            _draft(case, f"abbreviated-{number}", lighter, "word", intensity=1)
+            for number in range(2, _TELLINGS + 1)
+        ),
+    ]
 
 
 def brand_names(case: Case, rng: Random) -> list[Draft]:
