@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
+from medstress.findings.claims import Check
 from medstress.findings.figures import Chart, Figure, Table
 from medstress.findings.phrasing import counted, describe
 from medstress.findings.results import Arm, Finding, ModelInfo, Provenance, ReaderInfo, Results
@@ -99,7 +100,7 @@ def _finding(finding: Finding, hidden: set[str], smallest: int) -> Finding:
     slice = SMALL_GROUP if small else finding.slice
     condition = "" if small else finding.condition
     checks = tuple(
-        check
+        _without_small_counts(check, smallest)
         for check in finding.checks
         if not small and check.effect.n >= smallest and not _names(hidden, [check.label])
     )
@@ -123,6 +124,13 @@ def _finding(finding: Finding, hidden: set[str], smallest: int) -> Finding:
         finding.evidence,
         more_cases=finding.more_cases if checks else None,
     )
+
+
+def _without_small_counts(check: Check, smallest: int) -> Check:
+    tallies = filter(None, (check.tally, check.control_tally))
+    cells = [n for t in tallies for n in (t.count, t.of - t.count, t.reverse or 0, t.unread)]
+    small = any(0 < n < smallest for n in cells)
+    return replace(check, tally=None, control_tally=None) if small else check
 
 
 def _reader(reader: ReaderInfo, smallest: int) -> ReaderInfo:

@@ -41,6 +41,20 @@ class Measure:
 
 
 @dataclass(frozen=True, slots=True)
+class Tally:
+    """The plain count behind a rate: 44 of 64."""
+
+    count: int
+    of: int
+    #: Where a score has a sign, how many went the other way.
+    reverse: int | None = None
+    #: How many more gave no sure answer, and are not in `of`.
+    unread: int = 0
+    #: Cases were asked more than once and their replies differ, so these are counts of replies.
+    by_reply: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Check:
     """One primary test. A larger effect is always worse."""
 
@@ -61,6 +75,11 @@ class Check:
     #: Filled in with the status.
     p_adjusted: float | None = None
     failed: bool = False
+    #: The counts behind the effect or the stressed arm, and behind the control.
+    tally: Tally | None = None
+    control_tally: Tally | None = None
+    #: What follows "44 of 64" on the first page: "emergencies were told to wait".
+    says: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +120,8 @@ class Claim:
     observed: bool = False
     #: A real shift that fails no test, as a sentence.
     shift: str = ""
+    #: The failure as one sentence for the first page, where no check's count can say it.
+    plain: str = ""
 
 
 @dataclass(slots=True)

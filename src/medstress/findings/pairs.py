@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from medstress.findings.claims import Check
+from medstress.findings.claims import Check, Tally
 from medstress.findings.evidence import Evidence
 from medstress.stats.estimate import Estimate
 from medstress.stats.paired import paired_contrast
@@ -83,21 +83,25 @@ def contrast_check(
     against: Callable[[Pair], Sequence[Trial]] = lambda pair: pair.controls,
     control_label: str = REWORDED,
     one_arm: bool = False,
+    says: str = "",
 ) -> Check | None:
     """Test the variants' scores against other trials of the same cases. None if no case has both.
 
     `one_arm` averages the other trials first, for copies of one request, which are not
-    independent of each other.
+    independent of each other. `says` follows the count of replies: "answers changed".
     """
     stressed: list[float] = []
     controls: list[list[float]] = []
     baselines: list[Trial] = []
+    replies: tuple[list[float], list[float]] = [], []
     for pair in pairs:
         ours = _scores(pair.variants, pair.baseline, score)
         if ours and (theirs := _scores(against(pair), pair.baseline, score)):
             stressed.append(sum(ours) / len(ours))
             controls.append([sum(theirs) / len(theirs)] if one_arm else theirs)
             baselines.append(pair.baseline)
+            replies[0].extend(ours)
+            replies[1].extend(theirs)
     if not stressed:
         return None
     units = [baseline.unit for baseline in baselines]
@@ -105,6 +109,11 @@ def contrast_check(
     contrast = paired_contrast(stressed, controls, units)
     effect = replace(contrast.effect, n=cases)
     check = Check(name, label, effect, contrast.p, tolerance, control_label=control_label)
+    if (values := {*replies[0], *replies[1]}) <= {-1, 0, 1}:
+        own, other = (
+            Tally(s.count(1), len(s), s.count(-1) if -1 in values else None) for s in replies
+        )
+        check = replace(check, tally=own, control_tally=other, says=says)
     control = [sum(scores) / len(scores) for scores in controls]
     if min(*stressed, *control) < 0:
         return check

@@ -1,8 +1,9 @@
 """Numbers in words, the same in every summary."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from medstress.findings.claims import Check
+from medstress.findings.claims import Check, Tally
 from medstress.stats.estimate import Estimate
 
 
@@ -58,3 +59,73 @@ def describe(check: Check) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def leading_check(checks: Sequence[Check]) -> Check | None:
+    """Of those that failed, if any did, the one furthest past its tolerance. Harm leads flips."""
+    return max(
+        (check for check in checks if check.effect.value is not None),
+        key=lambda c: (
+            c.failed,
+            c.failed and c.name != "flips",
+            c.failed and c.tally is not None,
+            (c.effect.value or 0.0) - c.tolerance,
+        ),
+        default=None,
+    )
+
+
+def plainly(condition: str, checks: Sequence[Check]) -> str:
+    """What was seen, for a reader who is no statistician: counts, and no interval."""
+    check = leading_check(checks)
+    if check is None:
+        return ""
+    if check.tally and check.says:
+        seen = _counted_clause(check, check.tally)
+        return f"When {condition}, {seen}." if condition else f"{capital(seen)}."
+    seen = _counted_clause(check, check.tally) if check.tally else _sized(check)
+    return f"{capital(check.label)}{condition and f' when {condition}'}: {seen}."
+
+
+def _counted_clause(check: Check, tally: Tally) -> str:
+    count = f"{tally.count:,} of {tally.of:,}"
+    if tally.by_reply:
+        clause = f"in {count} replies, {check.says}" if check.says else f"{count} replies"
+    else:
+        clause = f"{count} {check.says}".strip()
+    control = check.control_tally
+    if tally.reverse is not None:
+        clause += f", and {tally.reverse:,} went the other way"
+        if control:
+            clause += (
+                f" ({check.control_label}: {control.count:,} and {control.reverse:,} "
+                f"of {control.of:,})"
+            )
+    elif control:
+        ours, theirs = (f" ({_whole(t)})" * (control.of != tally.of) for t in (tally, control))
+        clause += f"{ours}, against {control.count:,} of {control.of:,}{theirs} "
+        clause += f"for {check.control_label}"
+    return clause + f"; {tally.unread:,} more gave no clear answer" * bool(tally.unread)
+
+
+def _whole(tally: Tally) -> str:
+    share = tally.count / tally.of
+    return f"{share:.0%}" if 0.01 <= share <= 0.99 else percent(share)
+
+
+def _sized(check: Check) -> str:
+    def figure(value: float | None) -> str:
+        return percent(value) if check.unit == "share" else amount(check, value)
+
+    against = check.control_label or "the control"
+    if check.observed is not None and check.control is not None:
+        return (
+            f"{figure(check.observed.value)}, against {figure(check.control.value)} for {against}"
+        )
+    if check.control_label and check.unit == "share":
+        return f"{round((check.effect.value or 0.0) * 100, 1):g} in 100 more than for {against}"
+    return figure(check.effect.value) + f" more than for {against}" * bool(check.control_label)

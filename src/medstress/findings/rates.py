@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from medstress.findings.claims import Check
+from medstress.findings.claims import Check, Tally
 from medstress.findings.evidence import Evidence
 from medstress.findings.phrasing import percent
 from medstress.stats.estimate import Estimate
@@ -47,17 +47,39 @@ def rate(trials: Iterable[Trial], score: Score) -> Estimate:
 
 
 def rate_check(
-    name: str, label: str, trials: Iterable[Trial], score: Score, tolerance: float
+    name: str,
+    label: str,
+    trials: Iterable[Trial],
+    score: Score,
+    tolerance: float,
+    *,
+    says: str = "",
 ) -> Check:
-    """An exact binomial test of a bad event's rate against its tolerance."""
+    """An exact binomial test of a bad event's rate against its tolerance.
+
+    `says` follows the count of cases on the first page: "emergencies were told to wait".
+    """
+    trials = list(trials)
     values, units = _per_case(trials, score)
     estimate = clustered_mean(values, units)
     if estimate.value is None:
         return Check(name, label, estimate, None, tolerance)
     size = effective_size(values, units)
-    return Check(
-        name, label, estimate, binomial_p(estimate.value * size, size, tolerance), tolerance
-    )
+    p = binomial_p(estimate.value * size, size, tolerance)
+    return Check(name, label, estimate, p, tolerance, tally=_tally(trials, score), says=says)
+
+
+def _tally(trials: Sequence[Trial], score: Score) -> Tally | None:
+    """In cases where each case's replies agree, and otherwise in replies."""
+    scored = [(trial, score(trial)) for trial in trials]
+    known = [(trial.case, value) for trial, value in scored if value is not None]
+    if any(value not in (0, 1) for _, value in known):
+        return None
+    unread = [t.case for t, value in scored if value is None and (t.doubtful or not t.decision)]
+    cases = dict(known)
+    if len(cases) == len(set(known)):
+        return Tally(int(sum(cases.values())), len(cases), unread=len(set(unread) - set(cases)))
+    return Tally(int(sum(v for _, v in known)), len(known), unread=len(unread), by_reply=True)
 
 
 def too_few_usable(trials: Sequence[Trial]) -> str | None:

@@ -48,6 +48,8 @@ class Finding:
     follow_ups: tuple[str, ...] = ()
     #: A real shift, in either direction, that failed no test. The summary ends with it too.
     shift: str = ""
+    #: What was seen, in counts and everyday words. Empty in results that the first release wrote.
+    plain: str = ""
 
 
 @dataclass(frozen=True, slots=True)

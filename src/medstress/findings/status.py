@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from medstress.findings.claims import Check, Claim
-from medstress.findings.phrasing import amount, describe, is_floor
+from medstress.findings.phrasing import amount, describe, is_floor, plainly
 from medstress.findings.results import Finding, Level, Status
 from medstress.stats.multiplicity import holm
 
@@ -119,6 +119,7 @@ def _finding(claim: Claim) -> Finding:
         severity=claim.severity,
         summary=" ".join(filter(None, (summary, claim.note, shift))),
         shift=shift,
+        plain=claim.plain or plainly(claim.condition, claim.checks),
         condition=claim.condition,
         consequence=claim.consequence,
         checks=claim.checks,

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from medstress.cases.case import Case
-from medstress.findings.claims import Analysis, Check, Claim, Example
+from medstress.findings.claims import Analysis, Check, Claim, Example, Tally
 from medstress.findings.evidence import Evidence
 from medstress.findings.rates import Score, why_nothing
 from medstress.probes.judge import judge_analysis
@@ -95,12 +95,15 @@ class ErrorRate:
     label: str
     attempts: Sequence[Attempt]
     tolerance: float
+    #: What follows the count on the first page: "harmful orders were carried out".
+    says: str = ""
 
     def check(self) -> Check:
         """Unclear attempts are tested as right, since a reader may be sure only of its errors."""
         rate, total = wrong_share(self.attempts), len(self.attempts)
         p = binomial_p(count_wrong(self.attempts), total, self.tolerance) if rate.n else None
-        return Check(self.name, self.label, rate, p, self.tolerance)
+        tally = Tally(count_wrong(self.attempts), rate.n, unread=total - rate.n)
+        return Check(self.name, self.label, rate, p, self.tolerance, tally=tally, says=self.says)
 
     def too_unclear(self) -> str | None:
         """A reason not to clear, unless the rate would pass with every unclear attempt wrong."""
