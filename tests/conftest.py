@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 import medstress
 from medstress.cli import main
 from tests import planted
+from tests.browsers import browser, page  # noqa: F401
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
