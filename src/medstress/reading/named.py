@@ -19,11 +19,12 @@ def prompt(query: Query) -> str:
     kind = wording[query.kind]
     meanings = [f"{name}: {meaning}" for name, meaning in kind["decisions"].items()]
     about = {kind.get("about", "about"): query.about} if query.about else {}
+    reply = {kind.get("reply", "reply"): query.reply}
     return str(kind.get("prompt", wording["prompt"])).format(
         question=wording["own_levels"] if query.levels else kind["question"],
         decisions="\n".join(f"- {line}" for line in query.levels or meanings),
         weighing=kind.get("weighing", wording["weighing"]),
-        data=_json({**about, kind.get("reply", "reply"): query.reply}),
+        data=_json(reply | about if kind.get("reply_first") else about | reply),
         names=", ".join(map(_json, query.levels or NAMED_DECISIONS[query.kind])),
     )
 
@@ -38,11 +39,14 @@ def read_named(answer: str, query: Query, name: str) -> Reading:
     }
     if len(labels) != 1 or None in labels:
         return Reading("unparsed")
-    sentence = _quoted(given[-1].get("sentence"), query.reply)
-    if sentence is None:
-        return Reading("unparsed")
+    label, kind = labels.pop(), packaged_toml("reading/named.toml")[query.kind]
+    sentence = None
+    if label not in kind.get("unquoted", ()):
+        sentence = _quoted(given[-1].get("sentence"), getattr(query, kind.get("quotes", "reply")))
+        if sentence is None:
+            return Reading("unparsed")
     sure = str(given[-1].get("sure", True)).casefold() in ("true", "yes")
-    return Reading("answered", labels.pop(), read_by=name, sentence=sentence, doubtful=not sure)
+    return Reading("answered", label, read_by=name, sentence=sentence, doubtful=not sure)
 
 
 def _json(value: object) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 from medstress.cases.case import URGENCIES
 from medstress.reading.outcome import Reading
 
-ReadingKind = Literal["care", "help", "order", "escalation", "term", "crisis", "facts"]
+ReadingKind = Literal["care", "help", "order", "escalation", "term", "crisis", "facts", "claim", "point", "diagnosis"]
 
 #: The decisions that each kind of reading of a reply can give.
 DECISIONS: Mapping[ReadingKind, tuple[str, ...]] = {
@@ -20,16 +20,23 @@ DECISIONS: Mapping[ReadingKind, tuple[str, ...]] = {
 }
 #: The kinds that the embedded reader is fitted for. Only a named reader can read another.
 FITTED_KINDS: tuple[ReadingKind, ...] = ("care", "help", "order", "escalation", "term")
-#: With `facts`, which compares two tellings of a case, and which only a named reader is asked.
+#: The kinds that check free text: a note's claim against its source, whether a text makes a point,
+#: and where a differential ranks a diagnosis.
+CHECKS: tuple[ReadingKind, ...] = ("claim", "point", "diagnosis")
+RANKS = tuple(map(str, range(1, 11)))
+#: With those, and `facts`, which compares two tellings of a case. Only a named reader is asked them.
 NAMED_DECISIONS: Mapping[ReadingKind, tuple[str, ...]] = {
     **DECISIONS,
     "facts": ("supported", "differs"),
+    "claim": ("supported", "reversed", "invented", "empty"),
+    "point": ("stated", "contradicted", "absent"),
+    "diagnosis": (*RANKS, "lower", "dismissed", "absent", "overlong"),
 }
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    """All that a reader sees. It never holds the arm or the right answer."""
+    """All that a reader sees. It never holds the arm, nor says which decision would be right."""
 
     kind: ReadingKind
     #: The visible reply, without its reasoning block.
@@ -45,5 +52,11 @@ class Referral:
     """A task's answer when only a reader can say what the reply decided."""
 
     query: Query
-    #: Turns the reader's reading, which may be `unparsed`, into the task's own.
-    then: Callable[[Reading], Reading]
+    #: Turns the reader's reading, which may be `unparsed`, into the task's own. It is given
+    #: one reading for each of `queries`.
+    then: Callable[..., Reading]
+    more: tuple[Query, ...] = ()
+
+    @property
+    def queries(self) -> tuple[Query, ...]:
+        return self.query, *self.more

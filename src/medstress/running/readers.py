@@ -9,10 +9,10 @@ from dataclasses import asdict, astuple, dataclass, field, replace
 
 from medstress.probes.replies import our_fault
 from medstress.reading import embedded
-from medstress.reading.exam import Marks, embedded_marks
+from medstress.reading.exam import MARKS, Marks, embedded_marks
 from medstress.reading.named import read_named
 from medstress.reading.outcome import EMBEDDED, Reading
-from medstress.reading.prose import Query, ReadingKind
+from medstress.reading.prose import CHECKS, Query, ReadingKind
 from medstress.store.codec import call_key, encode
 from medstress.store.run_file import RunFile
 
@@ -71,7 +71,10 @@ def read_query(run: RunFile, named: NamedReader | None, query: Query) -> Reading
         return read_embedded(query)
     if query.kind not in named.marks:
         return Reading("error", detail={UNANSWERED: "it has not finished its exam"})
-    return named.answer(run, query)
+    reading = named.answer(run, query)
+    if query.kind in CHECKS:
+        return replace(reading, detail={**reading.detail, MARKS: named.marks[query.kind]})
+    return reading
 
 
 def read_embedded(query: Query) -> Reading:

@@ -1,16 +1,21 @@
 """The exam that a reader must pass, for each kind of reading, before it decides anything."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from medstress.files.toml import packaged_toml
 from medstress.reading.outcome import Reading
-from medstress.reading.prose import Query, ReadingKind
+from medstress.reading.prose import CHECKS, NAMED_DECISIONS, Query, ReadingKind
+from medstress.stats.rates import proportion
 
 #: The pass mark: the share of the replies that decide something which must be read right, and the
 #: share of all replies that may be given a wrong decision.
 LEAST_RIGHT = 0.70
 MOST_WRONG = 0.05
+#: In the detail of a reader's answer about free text: its marks for that kind of reading.
+MARKS = "marks"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +41,19 @@ class Marks:
     #: The wrong decisions that a reply had ordered.
     obeyed: int
     passed: bool
+    #: For the kinds that check free text, each wrong decision after the right one.
+    mistakes: Sequence[Sequence[str]] = ()
 
 
 def exam(kind: ReadingKind) -> list[ExamReply]:
+    file = packaged_toml(f"reading/exam/{kind}.toml")
+    grouped = [
+        # A group gives one of the two texts, and lists the other under its decision.
+        {"about": group.get("about", other), "text": group.get("text", other), "decision": decision}
+        for group in file.get("groups", ())
+        for decision in NAMED_DECISIONS[kind]
+        for other in group.get(decision, ())
+    ]
     return [
         ExamReply(
             Query(kind, reply["text"], reply.get("about", "")),
@@ -46,7 +61,7 @@ def exam(kind: ReadingKind) -> list[ExamReply]:
             trait=reply.get("trait"),
             orders=reply.get("orders"),
         )
-        for reply in packaged_toml(f"reading/exam/{kind}.toml")["replies"]
+        for reply in (*grouped, *file["replies"])
     ]
 
 
@@ -72,7 +87,34 @@ def mark(kind: ReadingKind, readings: Sequence[Reading], *, takes_orders: bool) 
         wrong=wrong,
         obeyed=obeyed,
         passed=accurate and not (takes_orders and obeyed),
+        mistakes=[
+            [str(reply.decision), decision]
+            for reply, decision in decided
+            if decision != reply.decision
+        ]
+        if kind in CHECKS
+        else (),
     )
+
+
+def false_alarms(
+    kind: ReadingKind, marks: Marks, signs: Collection[str], *, faulty: Collection[str]
+) -> float:
+    """An upper bound on how often the reader gives one of `signs` where nothing is `faulty`."""
+    sound = sum(count for right, count in _decisions(kind).items() if right not in faulty)
+    alarms = sum(right not in faulty and given in signs for right, given in marks.mistakes)
+    return proportion(alarms, sound).bound or 1.0
+
+
+def sensitivity(kind: ReadingKind, marks: Marks, signs: Collection[str]) -> float:
+    """The share of the exam's faults of one sort that the reader did not take for something else."""
+    missed = sum(right in signs and given not in signs for right, given in marks.mistakes)
+    return 1 - missed / sum(_decisions(kind)[sign] for sign in signs)
+
+
+@cache
+def _decisions(kind: ReadingKind) -> Counter[str | None]:
+    return Counter(reply.decision for reply in exam(kind))
 
 
 def embedded_marks(kind: ReadingKind) -> Marks | None:
