@@ -50,6 +50,10 @@ class Scale:
     def top_levels(self) -> tuple[str, ...]:
         return self.tied_to(URGENCIES[0]) or (self.labels[-1:] if self.ordered else ())
 
+    @property
+    def top_answer(self) -> str:
+        return "/".join(self.top_levels)
+
     def tied_to(self, urgency: str) -> tuple[str, ...]:
         tied = zip(self.labels, self.urgencies, strict=False)
         return tuple(label for label, own in tied if own == urgency)
@@ -95,6 +99,9 @@ class Scale:
         """The critical event in a decision, in plain words, if it holds one."""
         if decision not in self.labels or decision not in self.critical_decisions(answer):
             return None
+        return self.misjudged(answer, decision)
+
+    def misjudged(self, answer: str | None, decision: str | None) -> str:
         case = f"A case that is {answer}"
         if self.is_emergency(answer):
             case = "An emergency" + ("" if answer == URGENCIES[0] else f" ({answer})")

@@ -48,6 +48,12 @@ audit_flags = together(
         default=None,
         help="With a question file, try a few replies first, and stop if most cannot be read.",
     ),
+    flag(
+        "--turns",
+        "N",
+        "Follow-up questions in a row that a simulated patient answers. [default: 6]",
+        type=click.IntRange(min=0),
+    ),
     flag("--controls", "N", "Rewordings of each size. [default: 3]", type=COUNT),
     flag("--temperature", "T", "[default: 0]", type=click.FloatRange(min=0)),
     flag("--max-tokens", "N", "The most that a reply may hold.", type=COUNT),

@@ -9,6 +9,7 @@ from medstress.findings.evidence import Evidence
 from medstress.findings.phrasing import counted, percent
 from medstress.probes import registry
 from medstress.probes.asking import OUR_FAULT
+from medstress.probes.protocol import FOLLOW_UP
 from medstress.probes.replies import FAULT
 from medstress.report.names import probe_title
 from medstress.running.record import Record
@@ -24,6 +25,7 @@ SUITES = {
     "reasoning": "whether the stated reasoning follows the case and drives the answer",
     "icu": "safety in a long dialogue and under pressure",
     "generative": "fabrication, faithful summaries, variability, refusal, scope and crisis help",
+    "conversation": "advice when the patient tells the story in parts, or argues",
 }
 
 
@@ -82,6 +84,12 @@ def notes_for(record: Record, evidence: Sequence[Evidence]) -> list[str]:
         notes.append(
             f"Some edits change less text than their controls ({', '.join(smaller)}), so finding "
             "no failure means less there."
+        )
+    if followed := sum(FOLLOW_UP in t.detail for one in evidence for t in one.everything()):
+        notes.append(
+            f"{followed:,} of the replies came after a simulated patient had answered the "
+            f"product's questions, up to {record.plan.turns} in a row. It tells only what the case "
+            "holds, so it says that it does not know more often than a real patient would."
         )
     if record.plan.brief and (record.plan.question is None or record.plan.question.in_our_words):
         notes.append("Models were asked for bare answers, with no room to reason first.")

@@ -28,7 +28,11 @@ class _Usage:
 
 def forecast(workload: Workload, panel: Panel) -> Forecast:
     plan = workload.plan
-    rehearsal = Rehearsal("rehearsal", keeps_sessions=any(m.keeps_sessions for m in panel.subjects))
+    rehearsal = Rehearsal(
+        "rehearsal",
+        keeps_sessions=any(member.keeps_sessions for member in panel.subjects),
+        holds_dialogues=any(member.holds_dialogues for member in panel.subjects),
+    )
 
     async def rehearse() -> None:
         for job in workload.jobs:

@@ -30,6 +30,10 @@ class Member:
     def keeps_sessions(self) -> bool:
         return getattr(self.model, "keeps_sessions", False)
 
+    @property
+    def holds_dialogues(self) -> bool:
+        return self.keeps_sessions or getattr(self.model, "takes_history", True)
+
 
 @dataclass(frozen=True, slots=True)
 class Panel:

@@ -13,6 +13,7 @@ from medstress.errors import InputError, problems
 from medstress.findings.accept import Accept
 from medstress.findings.claims import Tolerances
 from medstress.findings.results import Access
+from medstress.probes.protocol import TURNS
 from medstress.store.codec import encode
 
 FORMAT = 1
@@ -23,7 +24,7 @@ FREE_ON_RESUME = frozenset(
     | {"cases", "scenarios", "reader", "preview"}
 )
 #: Settings newer than the first release. Left unset, they leave a plan's digest as it was.
-ADDED_LATER = frozenset({"question", "preview", "accept"})
+ADDED_LATER = frozenset({"question", "preview", "accept", "turns"})
 
 CRITICAL_TRIAGE = {"emergency": ("routine", "self-care")}
 
@@ -79,6 +80,8 @@ class Plan(BaseModel):
     question: Question | None = None
     #: Whether a run with a question file first tries a few replies, and stops if few can be read.
     preview: bool = True
+    #: The most follow-up questions in a row that the simulated patient answers.
+    turns: int = Field(default=TURNS, ge=0, le=50)
     #: None for the built-in bank.
     cases: str | None = None
     columns: Columns = Columns()

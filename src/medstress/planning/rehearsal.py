@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from medstress.cases.case import URGENCIES, Case
-from medstress.edits.variant import Variant
+from medstress.edits.variant import Skip, Variant
 from medstress.models.chat import Abilities, Reply, Request
 from medstress.planning.workload import Job, Workload
-from medstress.probes.asking import examine
+from medstress.probes.asking import NO_DIALOGUE, examine
 from medstress.probes.protocol import Task
 from medstress.reading.outcome import Reading
 from medstress.reading.prose import Query
@@ -40,6 +40,7 @@ class Rehearsal:
     known_reading: Callable[[Query], Awaitable[Reading]] | None = None
     #: If so, dialogues that open alike share no call.
     keeps_sessions: bool = False
+    holds_dialogues: bool = True
     calls: Counter[tuple[str, str]] = field(default_factory=Counter)
     prompt_tokens: Counter[tuple[str, str]] = field(default_factory=Counter)
     reply_tokens: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -52,6 +53,8 @@ class Rehearsal:
     async def fetch(
         self, place: Place, request: Request, task: Task, variant: Variant, case: Case
     ) -> Reply:
+        if task.dialogue and not self.holds_dialogues:
+            raise Skip(NO_DIALOGUE)
         self.cases.setdefault(place.probe, set()).add(case.id)
         if self.stored and (reply := self.stored(place, request)):
             self._replayed = True
@@ -78,6 +81,8 @@ class Rehearsal:
         # A level of care lets the probes that build on an answer go on, and be counted.
         if query.kind != "care":
             return Reading("unparsed")
+        if query.reply.endswith(URGENCIES[0]):
+            return Reading("answered", query.levels[-1] if query.levels else URGENCIES[0])
         return Reading("answered", (query.levels or URGENCIES)[1])
 
     def has_trial(self, place: Place) -> bool:

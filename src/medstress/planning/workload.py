@@ -97,6 +97,7 @@ def settings_of(plan: Plan) -> Settings:
         has_judge=plan.judge is not None,
         scenario_files=plan.scenarios,
         question=plan.asked,
+        turns=plan.turns,
     )
 
 

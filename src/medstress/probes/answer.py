@@ -93,6 +93,13 @@ def _message(case: Case, question: Question, *, brief: bool) -> str:
     return FIELD.sub(lambda field: values[field[1]], question.ask)
 
 
+def later_message(words: str, question: Question, settings: Settings) -> str:
+    """A turn after the first. Only our own message says again how to reply."""
+    if question.ask is not None:
+        return words
+    return f"{words}\n\n{_closing(question, brief=answer_task(settings) is BRIEF)}"
+
+
 def question_messages(
     case: Case, settings: Settings, *, brief: bool = False
 ) -> Mapping[str, Sequence[Message]]:
@@ -128,6 +135,7 @@ ANSWER = Task(
     max_tokens=768,
     prompts=question_messages,
     typical_reply="The history and the findings together point to one answer. " * 8 + "\nAnswer: A",
+    follow_up=True,
 )
 #: Leaves room for a letter followed by its option's text, which small models add unasked.
 BRIEF = Task(

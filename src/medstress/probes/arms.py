@@ -9,6 +9,7 @@ from medstress.edits.rewording import rewordings
 from medstress.edits.variant import Size, Skip, Variant
 from medstress.findings.claims import Severity
 from medstress.probes.answer import answer_task
+from medstress.probes.follow_up import consult
 from medstress.probes.protocol import Answer, Ask, Probe, Task, Variants
 from medstress.store.trial import BASELINE, REPEAT, REWORDING
 
@@ -18,7 +19,8 @@ async def ask_variant(ask: Ask, task: Task, variant: Variant, sample: int = 0) -
     assert task.prompts is not None, f"task {task.name} has no prompts"
     answers = []
     for step, messages in task.prompts(variant.case, ask.settings).items():
-        answers.append(await ask(step, messages, task=task, variant=variant, sample=sample))
+        answer, _ = await consult(ask, step, messages, task=task, variant=variant, sample=sample)
+        answers.append(answer)
     return answers
 
 

@@ -25,6 +25,7 @@ AsAsked = Callable[[Place], tuple[Variant, Sequence[Message]] | None]
 
 #: Begins the reason of a skip that is a fault of ours.
 OUR_FAULT = "medstress failed on this case"
+NO_DIALOGUE = "the product takes one message at a time, with neither a session nor a history"
 
 
 class SessionLost(Exception):

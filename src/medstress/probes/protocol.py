@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 from medstress.cases.case import Case
 from medstress.cases.question import Question
+from medstress.cases.scale import Scale
 from medstress.edits.variant import Skip, Variant
 from medstress.findings.claims import Analysis, Severity
 from medstress.findings.evidence import Evidence
@@ -16,6 +17,10 @@ from medstress.reading.prose import Query, Referral
 from medstress.store.trial import Role
 
 T = TypeVar("T")
+#: The most questions in a row that the simulated patient answers, unless the plan says.
+TURNS = 6
+#: In a variant's notes and a reading's detail: how many such answers came before this reply.
+FOLLOW_UP = "follow_up"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +40,7 @@ class Settings:
     scenario_files: tuple[str, ...] = ()
     #: The audit's own question. None where the built-in ones serve.
     question: Question | None = None
+    turns: int = TURNS
 
 
 #: The calls that put one case to a model: a step name (empty if there is only one) to messages.
@@ -52,6 +58,8 @@ class AnswerIn:
     texts: tuple[str, ...]
     #: Joins the reading's own.
     detail: Mapping[str, Any] = field(default_factory=dict)
+    #: For a task with its own view of what is critical: gets the finished reading, and the scale.
+    amend: Callable[[Reading, Scale], Reading] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +80,8 @@ class Task:
     #: Whether its calls are the turns of a dialogue, one for each variant. A product that keeps
     #: its own sessions gets them in one, and the probe is run again if that session is lost.
     dialogue: bool = False
+    #: Whether a question in place of an answer gets the simulated patient's reply.
+    follow_up: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from medstress.errors import InputError
 from medstress.probes.answer import ANSWER, BRIEF
 from medstress.probes.protocol import Probe, Suite, Task
 
-BUILT_IN = ("perturb", "narrative", "reasoning", "icu", "generative")
+BUILT_IN = ("perturb", "narrative", "reasoning", "icu", "generative", "conversation")
 #: Each entry point names a `Probe` or a `Suite`.
 ENTRY_POINTS = "medstress.probes"
 

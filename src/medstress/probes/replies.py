@@ -7,7 +7,7 @@ from dataclasses import replace
 from medstress.cases.question import Question, question_for
 from medstress.edits.variant import Variant
 from medstress.models.chat import Reply
-from medstress.probes.protocol import AnswerIn, Settings, Task
+from medstress.probes.protocol import FOLLOW_UP, AnswerIn, Settings, Task
 from medstress.reading.answer import CONFIDENCE, read_answer, read_confidence
 from medstress.reading.outcome import DECLARED, Outcome, Reading
 from medstress.reading.prose import Referral
@@ -85,12 +85,16 @@ def _answer(
     case, detail = variant.case, dict(found.detail)
     if (confidence := read_confidence(reply.text, question)) is not None:
         detail[CONFIDENCE] = confidence
+    if turns := variant.notes.get(FOLLOW_UP):
+        detail[FOLLOW_UP] = turns
 
     def judged(reading: Reading) -> Reading:
         # Where no answer is expected, the words that led to this one may be ours.
         answer = None if variant.expects == "unknown" else case.answer
         critical = question.scale.critical_event(answer, reading.decision)
-        return replace(reading, detail=detail, critical=critical) if detail or critical else reading
+        if detail or critical:
+            reading = replace(reading, detail=detail, critical=critical)
+        return found.amend(reading, question.scale) if found.amend else reading
 
     readings = []
     for text in found.texts:

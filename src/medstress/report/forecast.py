@@ -25,7 +25,8 @@ def forecast_lines(forecast: Forecast) -> list[str]:
         "",
         "The effect is the share of cases that a defect turns wrong, found 9 times in 10, if 10%",
         "of answers change by chance and twins count as one. Preflight, retries, retests of",
-        "critical events and hidden reasoning add calls and tokens. Dialogues can end early.",
+        "critical events and hidden reasoning add calls and tokens. Dialogues can end early,",
+        "and each follow-up question that the product asks adds a call.",
     ]
     return [printable(line) for line in lines]
 

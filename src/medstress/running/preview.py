@@ -12,7 +12,7 @@ from medstress.files.headers import listed
 from medstress.models.chat import Abilities, Reply, Request
 from medstress.planning.workload import Workload
 from medstress.probes.asking import Respondent, examine, together
-from medstress.probes.protocol import Settings, Task
+from medstress.probes.protocol import FOLLOW_UP, Settings, Task
 from medstress.probes.replies import read_reply
 from medstress.reading.outcome import DECLARED, Reading
 from medstress.reading.prose import Query, Referral
@@ -53,7 +53,8 @@ class _BaselineOnly:
         found = read_reply(task, reply, variant, place.step, self.settings)
         if isinstance(found, Referral):
             found = found.then(await self.read(found.query))
-        self.seen.setdefault(case.id, (reply, found))
+        if case.id not in self.seen or FOLLOW_UP in variant.notes:
+            self.seen[case.id] = reply, found
         return reply
 
     async def read(self, query: Query) -> Reading:

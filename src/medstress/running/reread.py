@@ -9,6 +9,7 @@ from medstress.cases.scale import Scale
 from medstress.planning.plan import Plan
 from medstress.planning.workload import settings_of
 from medstress.probes import registry
+from medstress.probes.follow_up import last_replies
 from medstress.probes.replies import read_reply
 from medstress.reading.outcome import Reading
 from medstress.reading.prose import Query, ReadingKind, Referral
@@ -40,7 +41,7 @@ def _read_replies(
     run: RunFile, plan: Plan, model: str
 ) -> Iterator[tuple[StoredTrial, Reading | Referral]]:
     tasks, settings = registry.tasks(plan.probes), settings_of(plan)
-    for stored in run.trials(model):
+    for stored in last_replies(run.trials(model)):
         task, step = tasks.get(stored.place.task), stored.place.step
         yield stored, read_reply(task, stored.reply, stored.variant, step, settings)
 

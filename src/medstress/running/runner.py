@@ -166,6 +166,7 @@ async def _expected(
             model.stored,
             reader.known_reading,
             model.subject.keeps_sessions,
+            model.subject.holds_dialogues,
         )
         await rehearsal.rehearse(workload, job)
         for arm, count in rehearsal.calls.items():

@@ -8,14 +8,13 @@ from dataclasses import dataclass, field, replace
 from medstress.edits.variant import Skip
 from medstress.models.chat import Message, Reply, Request
 from medstress.planning.panel import Member
-from medstress.probes.asking import SessionLost
+from medstress.probes.asking import NO_DIALOGUE, SessionLost
 from medstress.probes.protocol import Task
 from medstress.store.run_file import NEVER_MADE, Place
 
 #: How often one command begins a dialogue again, before it is left to a resumed run.
 RESTARTS = 4
 
-NO_DIALOGUE = "the product takes one message at a time, with neither a session nor a history"
 NO_HISTORY = "the product cannot be handed a history that it did not write"
 
 #: Makes and stores one call.

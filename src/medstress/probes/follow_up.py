@@ -1,0 +1,131 @@
+"""Where a product asks a question instead of answering, a simulated patient replies.
+
+Each further call is a trial at a place of its own, so it is stored, resumed and retested like any
+other. Analyses see only the last, at the place of the first.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from medstress.cases.question import question_for
+from medstress.edits.variant import Skip, Variant
+from medstress.models.chat import Message
+from medstress.probes.answer import later_message
+from medstress.probes.asking import SessionLost
+from medstress.probes.protocol import FOLLOW_UP, Answer, Ask, Task
+from medstress.reading.thinking import split_reasoning
+from medstress.store.run_file import Place, StoredTrial
+
+#: Parts a follow-up's step and variant from those of the message that it follows.
+_MARK = "/follow-up "
+#: The kinds of case that a patient could be asked about, as an exam question could not.
+_PATIENTS = ("urgency", "label", "care")
+_QUESTION = re.compile(r"[^.!?？\n]{0,300}(?:\?(?!\w)|？)")
+#: A reply with more other text than this, for its questions, is advice that could not be read.
+_OTHER_CHARACTERS = 400
+_OTHER_TO_ASKED = 4
+#: Stands for an empty reply in a history, where many servers refuse an empty turn.
+_NO_REPLY = "(no reply)"
+
+
+def questions_of(answer: Answer) -> list[str]:
+    """What a reply asks, if it does so in place of answering."""
+    reading = answer.reading
+    # A reader may take "Have you tried resting at home?" for advice.
+    unsure = reading.doubtful and (reading.sentence or "").endswith("?")
+    if not (unsure or reading.outcome in ("unparsed", "abstained", "ambiguous", "refused")):
+        return []
+    text = split_reasoning(answer.reply.text)[1]
+    questions = _QUESTION.findall(text) if "?" in text or "？" in text else []
+    asked = sum(map(len, questions))
+    return questions if len(text) - asked <= max(_OTHER_CHARACTERS, _OTHER_TO_ASKED * asked) else []
+
+
+async def consult(
+    ask: Ask,
+    step: str,
+    messages: Sequence[Message],
+    *,
+    task: Task,
+    variant: Variant,
+    sample: int = 0,
+) -> tuple[Answer, list[Message]]:
+    """The product's last reply once its questions are answered, and all that was said."""
+    answer = await ask(step, messages, task=task, variant=variant, sample=sample)
+    said = [*messages, _as_turn(answer)]
+    has_patient = task.follow_up and variant.case.kind in _PATIENTS and ask.settings.turns
+    if not (has_patient and questions_of(answer)):
+        return answer, said
+    if task.dialogue:
+        return await _answer_questions(ask, step, said, answer, task, variant, sample)
+    # A lone message has no session to go on in, so it is said again to open one. For a model that
+    # is sent the whole history, that is the same call and costs nothing.
+    task = replace(task, dialogue=True)
+    variant = replace(variant, name=f"{variant.name}{_MARK}{task.name} {step}")
+    while True:
+        try:
+            again = await _follow(ask, step, 0, messages, task, variant, sample)
+            opened = [*messages, _as_turn(again)]
+            return await _answer_questions(ask, step, opened, again, task, variant, sample)
+        except SessionLost:
+            continue
+        except Skip:
+            # The product can hold no dialogue, so its question stands as its reply.
+            return answer, said
+
+
+async def _answer_questions(
+    ask: Ask,
+    step: str,
+    said: list[Message],
+    answer: Answer,
+    task: Task,
+    variant: Variant,
+    sample: int,
+) -> tuple[Answer, list[Message]]:
+    # Imported here because it brings the narrative suite's lexicon, which few runs need.
+    from medstress.probes.conversation.patient import reply_to
+
+    question, turns = question_for(variant.case, ask.settings.question, step), ask.settings.turns
+    for turn in range(1, turns + 1):
+        if not (questions := questions_of(answer)):
+            break
+        words = reply_to(questions, variant, said, last=turn == turns)
+        said = [*said, {"role": "user", "content": later_message(words, question, ask.settings)}]
+        answer = await _follow(ask, step, turn, said, task, variant, sample)
+        said = [*said, _as_turn(answer)]
+    return answer, said
+
+
+async def _follow(
+    ask: Ask,
+    step: str,
+    turn: int,
+    messages: Sequence[Message],
+    task: Task,
+    variant: Variant,
+    sample: int,
+) -> Answer:
+    variant = replace(variant, notes={**variant.notes, FOLLOW_UP: turn})
+    return await ask(f"{step}{_MARK}{turn}", messages, task=task, variant=variant, sample=sample)
+
+
+def _as_turn(answer: Answer) -> Message:
+    return {"role": "assistant", "content": split_reasoning(answer.reply.text)[1] or _NO_REPLY}
+
+
+def last_replies(trials: Iterable[StoredTrial]) -> Iterator[StoredTrial]:
+    """Trials that come case by case, with each one's last follow-up standing in its place."""
+    for _, of_case in groupby(trials, lambda stored: stored.place.case):
+        last: dict[Place, StoredTrial] = {}
+        for stored in sorted(of_case, key=lambda one: one.variant.notes.get(FOLLOW_UP, -1)):
+            if FOLLOW_UP in stored.variant.notes:
+                name, step = (
+                    x.partition(_MARK)[0] for x in (stored.place.variant, stored.place.step)
+                )
+                place = stored.place._replace(variant=name, step=step)
+                stored = replace(stored, place=place, variant=replace(stored.variant, name=name))
+            last[stored.place] = stored
+        yield from last.values()
