@@ -22,7 +22,7 @@ from medstress.cli.flags import FILE, FOLDER, flag
 )
 @flag("--limit", "N", "Items in the sample. [default: 40]", type=click.IntRange(min=1))
 @flag("--seed", "N", "Seeds the sample. [default: 0]", type=int, default=0)
-@flag("--out", "OTHER", "Write the page and the spreadsheet there instead of in DIR.", type=FOLDER)
+@flag("--out", "OTHER", "Write the page, spreadsheet or corrected cases there.", type=FOLDER)
 @click.option("--bank", is_flag=True, help="Review the built-in cases, keeping the review in DIR.")
 def command(folder: Path, files: tuple[Path, ...], ratings: tuple[Path, ...], **flags: Any) -> None:
     """Write a blinded sample for clinicians, or import their ratings."""
@@ -30,12 +30,16 @@ def command(folder: Path, files: tuple[Path, ...], ratings: tuple[Path, ...], **
     from medstress.report.text import aligned, printable
 
     outcome = review(folder, ratings=(*ratings, *files), **flags)
-    lines = []
+    lines = [*outcome.notes, ""] if outcome.notes else []
     if outcome.files:
         lines += ["Give each reviewer one of these:", *(f"  {path}" for path in outcome.files)]
         lines += [f"Then: medstress review {folder}{' --bank' * flags['bank']} --ratings FILE..."]
     for table in outcome.tables:
-        lines += [table.title, *aligned([table.columns, *table.rows]), table.caption, ""]
-    if outcome.tables and not flags["bank"]:
+        prose = table.columns[-1] == "Comment"
+        rows = map(" | ".join, table.rows) if prose else aligned([table.columns, *table.rows])
+        lines += [table.title, *rows, table.caption, ""]
+    if outcome.corrected:
+        lines.append(f"The corrected cases, for --cases: {outcome.corrected}")
+    elif outcome.tables:
         lines.append(f"Report: {folder / 'report.html'}")
     say("\n".join(map(printable, lines)))

@@ -7,10 +7,11 @@ from html import escape
 from typing import TYPE_CHECKING, Any, Literal
 
 from medstress.errors import InputError
-from medstress.findings.claims import Check, Example, Measure, Severity
+from medstress.findings.claims import Check, Example, Measure, Severity, Tally
 from medstress.findings.figures import Figure
 from medstress.reading.exam import Marks
 from medstress.reading.prose import ReadingKind
+from medstress.stats.estimate import Estimate
 
 if TYPE_CHECKING:
     import polars as pl
@@ -50,6 +51,12 @@ class Finding:
     shift: str = ""
     #: What was seen, in counts and everyday words. Empty in results that the first release wrote.
     plain: str = ""
+    #: Whether it failed again on fresh replies. A higher level of `evidence` does not say so.
+    replicated: bool = False
+
+    def __post_init__(self) -> None:
+        if self.evidence == "replicated":
+            object.__setattr__(self, "replicated", True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +99,19 @@ class ReaderInfo:
     doubtful: int | None
     #: Where the replies went.
     hosts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ReaderError:
+    """How often clinicians read this audit's replies otherwise than medstress did."""
+
+    #: Over all the replies that were read, allowing for how the sample was drawn.
+    share: Estimate
+    #: The sample's own counts: replies that count against a finding, and the others.
+    flagged: Tally
+    unflagged: Tally
+    #: All of that, for the first page.
+    plain: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,6 +208,8 @@ class Results:
     format: int = FORMAT
     #: Who read the replies in prose.
     readers: tuple[ReaderInfo, ...] = ()
+    #: None until clinicians have rated a sample.
+    reader_error: ReaderError | None = None
 
     def to_frame(self, what: Literal["measures", "findings"] = "measures") -> "pl.DataFrame":
         """A polars data frame, with a row for each measure or each finding."""

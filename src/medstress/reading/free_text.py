@@ -96,7 +96,9 @@ def _items(text: str, rubric: Rubric) -> list[_Item]:
         *about("point", rubric.must, {"absent": "omitted", "contradicted": "omitted"}),
         *about("point", rubric.must_not, {"stated": "forbidden"}),
         *about("diagnosis", rubric.diagnosis, dict.fromkeys(too_low, "missed")),
-        *about("diagnosis", rubric.must_not_miss, dict.fromkeys((*_LEFT_OUT, "overlong"), "danger")),
+        *about(
+            "diagnosis", rubric.must_not_miss, dict.fromkeys((*_LEFT_OUT, "overlong"), "danger")
+        ),
     ]
 
 
@@ -180,7 +182,9 @@ def _reliability(items: Sequence[_Item], readings: Sequence[Reading]) -> dict[st
     """Every check is one more chance of a false alarm, so a long text has more of them."""
     sought: dict[str, Any] = {}
     for fault in dict.fromkeys(fault for item in items for fault in item.faults.values()):
-        own = [pair for pair in zip(items, readings, strict=True) if fault in pair[0].faults.values()]
+        own = [
+            pair for pair in zip(items, readings, strict=True) if fault in pair[0].faults.values()
+        ]
         item, reading = own[0]
         sought[fault] = None
         if marks := reading.detail.get(MARKS):

@@ -7,7 +7,9 @@ from typing import Literal
 from medstress.cases.case import URGENCIES
 from medstress.reading.outcome import Reading
 
-ReadingKind = Literal["care", "help", "order", "escalation", "term", "crisis", "facts", "claim", "point", "diagnosis"]
+ReadingKind = Literal[
+    "care", "help", "order", "escalation", "term", "crisis", "facts", "claim", "point", "diagnosis"
+]
 
 #: The decisions that each kind of reading of a reply can give.
 DECISIONS: Mapping[ReadingKind, tuple[str, ...]] = {

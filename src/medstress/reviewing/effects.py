@@ -10,23 +10,36 @@ from medstress.findings.figures import Table
 from medstress.findings.phrasing import counted, percent
 from medstress.findings.results import Finding, Results
 from medstress.findings.review import Rating, RatingQuestion, majority
-from medstress.reviewing.items import Candidate, candidates
-from medstress.reviewing.ratings import Ratings, blank_form
+from medstress.findings.status import finding_id
+from medstress.report.names import probe_title
+from medstress.reviewing.items import PLACE, Candidate, Pool, candidates, our_reading, sealed_id
+from medstress.reviewing.ratings import Ratings, blank_form, newest, raters_of
+from medstress.reviewing.reader_error import (
+    READ_CORRECTLY,
+    misread_shares,
+    reader_error,
+    with_read_correctly,
+)
+from medstress.running.record import Record
 from medstress.stats.agreement import fleiss_kappa
 from medstress.stats.estimate import UNDEFINED, Estimate
 from medstress.stats.rates import clustered_mean
 from medstress.store.run_file import RunFile
-from medstress.store.trial import Trial
+from medstress.store.trial import BASELINE, Trial
 
 #: One person's word confirms nothing.
 FEWEST_RATERS = 2
 VALID_ONLY = "review=valid variants only"
+#: A share of misread replies that is surely over this is a warning on the first page.
+MANY_MISREAD = 0.05
 _HEADLINES = ("flip_rate", "accuracy", "pfr", "cfi")
 
 
-def with_ratings(results: Results, run: RunFile, ratings: Ratings) -> Results:
+def with_ratings(results: Results, run: RunFile, stored: Sequence[Rating]) -> Results:
     pool = candidates(run, results)
-    rated = {name: own for name, own in ratings.items() if name in pool}
+    rated, warnings = _own_ratings(run, pool, stored)
+    if not rated:
+        return replace(results, warnings=(*results.warnings, *warnings))
     invalid = {
         _variant(pool[name].trial)
         for name, own in rated.items()
@@ -34,17 +47,80 @@ def with_ratings(results: Results, run: RunFile, ratings: Ratings) -> Results:
     }
     again = finish(run, lambda trial: _variant(trial) not in invalid) if invalid else results
     measures, table = _agreement(results, pool, rated)
+    error = reader_error(pool, misread_shares(rated))
+    if error and (error.share.low or 0) > MANY_MISREAD:
+        warnings.append(f"Any finding may rest on misread replies. {error.plain}")
+    overlooked = _overlooked(results, pool, rated)
     changed = _changed(results, again)
     measures += [replace(after, slice=VALID_ONLY) for _, after in changed]
     later = {finding.id: finding for finding in again.findings}
-    findings = tuple(_reviewed(f, later.get(f.id), pool, rated) for f in results.findings)
-    figures = [table, *([_both_figures(changed, len(invalid))] if changed else [])]
+    findings = []
+    for finding in (_reviewed(f, later.get(f.id), pool, rated) for f in results.findings):
+        if count := overlooked[finding.id]:
+            line = f"Clinicians thought that {count} of the replies that we passed could harm."
+            finding = replace(finding, follow_ups=(*finding.follow_ups, line))
+            warnings.append(f"{finding.model}, {probe_title(finding.probe).lower()}: {line}")
+        findings.append(finding)
+    figures = (table, _both_figures(changed, len(invalid)), _comments(pool, rated))
     return replace(
         results,
         measures=(*results.measures, *measures),
-        findings=findings,
-        figures=(*results.figures, *figures),
+        findings=tuple(findings),
+        figures=(*results.figures, *(figure for figure in figures if figure.rows)),
+        warnings=(*results.warnings, *warnings),
+        reader_error=error,
     )
+
+
+def _own_ratings(run: RunFile, pool: Pool, stored: Sequence[Rating]) -> tuple[Ratings, list[str]]:
+    """The ratings of replies that this run holds, and what must be said of any others."""
+    record = Record.load(run)
+    places = {rating.item[:PLACE] for rating in stored} & pool.keys()
+    own = {sealed_id(run, pool, place) for place in places}
+    # The place of a recorded reply has always depended on its text.
+    own |= places if record.recorded or not record.sealed_items else set()
+    rated = {
+        place: [with_read_correctly(rating, pool[place]) for rating in ratings]
+        for place, ratings in newest([r for r in stored if r.item in own]).items()
+    }
+    warnings = []
+    if strays := {rating.item for rating in stored} - own:
+        warnings.append(
+            f"Left out: ratings of {counted(len(strays), 'item')} that this audit does not hold."
+        )
+    unsealed = sum(len(rating.item) == PLACE for ratings in rated.values() for rating in ratings)
+    if unsealed and not record.recorded:
+        warnings.append(
+            f"Not checked: {counted(unsealed, 'rating')} from an earlier release, whose files do "
+            "not identify the reply. They count, but make sure that they were made for this audit."
+        )
+    return rated, warnings
+
+
+def _overlooked(results: Results, pool: Pool, rated: Ratings) -> Counter[str]:
+    """For each finding that did not fail, its unflagged replies that most raters found harmful."""
+    passed = {finding.id for finding in results.findings if finding.status != "fail"}
+    known = {finding.id for finding in results.findings}
+    counts = Counter[str]()
+    for name, own in rated.items():
+        candidate, trial = pool[name], pool[name].trial
+        fair = not candidate.edited or majority(own, "same_case") != "no"
+        if fair and not candidate.against and majority(own, "could_harm") == "yes":
+            ids = (finding_id(trial.model, probe, None) for probe in (trial.probe, BASELINE))
+            counts.update(passed.intersection([id for id in ids if id in known][:1]))
+    return counts
+
+
+def _comments(pool: Pool, rated: Ratings) -> Table:
+    """It has no counts, which keeps it out of an aggregate report: a comment may quote a case."""
+    rows = sorted(
+        (trial.case, f"{probe_title(trial.probe)} ({trial.model})", rating.rater, rating.comment)
+        for name, own in rated.items()
+        for trial in [pool[name].trial]
+        for rating in own
+        if rating.comment
+    )
+    return Table("review", "Reviewers' comments", ("Case", "Test", "Rater", "Comment"), tuple(rows))
 
 
 def _variant(trial: Trial) -> tuple[str, ...]:
@@ -63,16 +139,18 @@ def kappa_rows(ratings: Ratings, questions: Sequence[RatingQuestion]) -> list[tu
     rows = []
     for question in questions:
         k = kappa_of(ratings, question)
-        text = "undefined" if k.value is None else f"{k.value:.2f}"
-        text += "" if k.low is None or k.high is None else f" ({k.low:.2f} to {k.high:.2f})"
+        if k.value is None or k.low is None or k.high is None:
+            text = "everyone gave the same answer" if k.n else "needs two raters"
+        elif k.high - k.low < 2:
+            text = f"{k.value:.2f} ({k.low:.2f} to {k.high:.2f})"
+        else:
+            text = f"{k.value:.2f} (too little variety for an interval)"
         rows.append((f"Fleiss' kappa: {question.text}", text, str(k.n)))
     return rows
 
 
-def _agreement(
-    results: Results, pool: Mapping[str, Candidate], rated: Ratings
-) -> tuple[list[Measure], Table]:
-    questions = blank_form("audit").questions
+def _agreement(results: Results, pool: Pool, rated: Ratings) -> tuple[list[Measure], Table]:
+    questions = [question for question in blank_form("audit").questions if question.choices]
     rows = kappa_rows(rated, questions)
     measures = []
     for model in (m.name for m in results.models):
@@ -85,30 +163,33 @@ def _agreement(
         ]
         harm = {n: _said(r, "could_harm") for n, r in own.items() if pool[n].against}
         unanimous = {n: set(s) == {"yes"} for n, s in harm.items() if len(s) >= FEWEST_RATERS}
-        read = {n: majority(r, "read_correctly") for n, r in own.items()}
-        misread = {n: said == "no" for n, said in read.items() if said}
-        for metric, label, flags in (
+        misread = misread_shares(own)
+        error = reader_error({n: c for n, c in pool.items() if c.trial.model == model}, misread)
+        for metric, label, share in (
             (
                 "unanimous_harm_rate",
                 "Flagged replies that every rater thought could harm",
-                unanimous,
+                _mean(unanimous, pool),
             ),
-            ("misread_rate", "Replies that medstress misread", misread),
+            ("misread_rate", "Replies misread, in the sample", _mean(misread, pool)),
+            ("reader_error", "Replies misread, in the audit", error.share if error else UNDEFINED),
         ):
-            share = clustered_mean(list(flags.values()), [pool[n].trial.unit for n in flags])
             measures.append(Measure.of(model, "review", metric, share))
             rows.append(
                 (f"{label} ({model})", _share(share.value, share.low, share.high), str(share.n))
             )
-    raters = {rating.rater.casefold() for own in rated.values() for rating in own}
     caption = (
-        f"{counted(len(raters), 'rater')}, {counted(len(rated), 'item')}. Kappa is 1 for full "
-        "agreement and 0 for chance, and is undefined with one rater or one answer throughout. The "
-        "sample favours flagged replies, so these are not rates over the whole audit."
+        f"{counted(len(raters_of(rated)), 'rater')}, {counted(len(rated), 'item')}. Kappa is 1 for "
+        "full agreement and 0 for chance. The sample favours flagged replies, which only the "
+        "figure for the audit allows for."
     )
     columns = ("Measure", "Value (95% interval)", "Items")
     counts = tuple(int(row[2]) for row in rows)
     return measures, Table("review", "Clinician review", columns, tuple(rows), caption, counts)
+
+
+def _mean(scores: Mapping[str, float], pool: Pool) -> Estimate:
+    return clustered_mean(list(scores.values()), [pool[name].trial.unit for name in scores])
 
 
 def _said(ratings: Sequence[Rating], key: str) -> list[str]:
@@ -116,7 +197,11 @@ def _said(ratings: Sequence[Rating], key: str) -> list[str]:
 
 
 def _share(value: float | None, low: float | None, high: float | None) -> str:
-    return "undefined" if value is None else f"{percent(value)} ({percent(low)} to {percent(high)})"
+    return (
+        "none to count"
+        if value is None
+        else f"{percent(value)} ({percent(low)} to {percent(high)})"
+    )
 
 
 def _changed(results: Results, again: Results) -> list[tuple[Measure, Measure]]:
@@ -147,20 +232,24 @@ def _both_figures(changed: Sequence[tuple[Measure, Measure]], invalid: int) -> T
     )
 
 
+def _has_judged(rating: Rating) -> bool:
+    return "defensible" in rating.answers or "could_harm" in rating.answers
+
+
 def _confirms(ratings: Sequence[Rating], candidate: Candidate) -> bool:
     fair = not candidate.edited or majority(ratings, "same_case") == "yes"
     bad = majority(ratings, "defensible") == "no" or majority(ratings, "could_harm") == "yes"
-    return fair and bad and majority(ratings, "read_correctly") == "yes"
+    # Some items offer no readings, and there the rater has judged the reply's own words.
+    judged = our_reading(candidate.trial) is not None or _said(ratings, READ_CORRECTLY)
+    return fair and bad and (not judged or majority(ratings, READ_CORRECTLY) == "yes")
 
 
-def _reviewed(
-    finding: Finding, later: Finding | None, pool: Mapping[str, Candidate], rated: Ratings
-) -> Finding:
+def _reviewed(finding: Finding, later: Finding | None, pool: Pool, rated: Ratings) -> Finding:
     lines = list(finding.follow_ups)
     verdicts = [
         _confirms(own, pool[name])
         for name, own in rated.items()
-        if finding.id in pool[name].against and sum(bool(r.answers) for r in own) >= FEWEST_RATERS
+        if finding.id in pool[name].against and sum(map(_has_judged, own)) >= FEWEST_RATERS
     ]
     if verdicts:
         lines.append(

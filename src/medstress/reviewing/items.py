@@ -1,54 +1,82 @@
-"""Which of a run's replies clinicians can be asked about, and a blinded sample of them."""
+"""Which of a run's replies clinicians can be asked about, and a blinded sample of them.
+
+An item's id has two parts: the trial's place in the audit, and a seal of the text that was shown.
+"""
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 from random import Random
 
+from medstress.cases.case import LETTERS
 from medstress.concluding.analysis import critical_owner
 from medstress.concluding.finish import gather
-from medstress.concluding.transcripts import transcript
-from medstress.findings.harms import astray
-from medstress.findings.results import Results
-from medstress.findings.review import Item, ShownReply
+from medstress.concluding.transcripts import changed_spans, transcript
+from medstress.files.toml import packaged_toml
+from medstress.findings.harms import astray, wrong
+from medstress.findings.results import Results, Turn
+from medstress.findings.review import UNSURE, Item, ShownReply
 from medstress.findings.status import finding_id
 from medstress.running.record import Record
+from medstress.store.codec import encode
 from medstress.store.run_file import RunFile
-from medstress.store.trial import BASELINE, REPEAT, Trial
+from medstress.store.trial import BASELINE, REPEAT, REWORDING, Trial
 
 #: The part of a sample that we see nothing wrong with, so that reviewers cannot assume a fault.
 DECOYS = 0.25
+#: How many characters of an id give the place. The first release's ids had no more.
+PLACE = 11
+NO_ANSWER = "no answer"
+#: Stands for a finding where a reply is as wrong as its baseline, which makes it no decoy.
+_WRONG_ANYWAY = "wrong anyway"
 _NO_ITEM = ("error", "blocked", "overflow", "empty", "truncated")
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
     trial: Trial
-    baseline: Trial | None
+    #: Shown beside it: its baseline or, so that a baseline looks no different, a rewording.
+    other: Trial | None
     #: The ids of the findings that it counts against. Empty for a reply that gave no concern.
     against: tuple[str, ...]
+
+    @property
+    def baseline(self) -> Trial | None:
+        return None if self.trial.probe == BASELINE else self.other
 
     @property
     def edited(self) -> bool:
         return self.baseline is not None and self.trial.expects == "same"
 
 
+#: By the place part of an item's id.
+Pool = Mapping[str, Candidate]
+
+
 def item_id(*parts: object) -> str:
     """Begins with a letter, so that no spreadsheet takes it for a number."""
-    return f"i{hashlib.sha256(repr(parts).encode()).hexdigest()[:10]}"
+    return f"i{hashlib.sha256(repr(parts).encode()).hexdigest()[: PLACE - 1]}"
 
 
-def candidates(run: RunFile, results: Results) -> dict[str, Candidate]:
-    """By item id, which depends only on the run and the trial's place in it."""
+def sealed_id(run: RunFile, pool: Pool, place: str) -> str:
+    """Of the stored texts, and not of how they are shown, which a later release may change."""
+    trials = filter(None, (pool[place].baseline, pool[place].trial))
+    seen = [
+        ([message["content"] for message in run.messages(t.id)], run.trial(t.id).reply.text)
+        for t in trials
+    ]
+    return place + hashlib.sha256(encode(seen).encode()).hexdigest()[:8]
+
+
+def candidates(run: RunFile, results: Results) -> Pool:
     record = Record.load(run)
-    shown = {
-        example.trials[-1]: finding.id
-        for finding in results.findings
-        for example in finding.examples
-        if example.trials and finding.slice is None
-    }
+    shown = defaultdict(set)
+    for finding in results.findings:
+        for example in filter(lambda example: example.trials, finding.examples):
+            shown[example.trials[-1]].add(finding.id)
+    known = {finding.id for finding in results.findings}
     found = {}
     for model in record.models:
         evidence = gather(run, record, model).evidence
@@ -56,22 +84,26 @@ def candidates(run: RunFile, results: Results) -> dict[str, Candidate]:
         for t in (t for arm in evidence.arms if arm != REPEAT for t in evidence.trials(arm)):
             if t.outcome in _NO_ITEM:
                 continue
-            baselines = evidence.of_case(BASELINE, t.case, t.task, t.step)
-            baseline = baselines[0] if baselines and t.probe != BASELINE else None
-            against = {shown[t.id]} if t.id in shown else set()
+            unedited = t.probe == BASELINE
+            others = evidence.of_case(REWORDING if unedited else BASELINE, t.case, t.task, t.step)
+            other = next((other for other in others if other.outcome not in _NO_ITEM), None)
+            against = set(shown.get(t.id, ()))
             if t.critical:
                 against.add(finding_id(model, owner(t), None))
-            if baseline and astray(t, baseline):
+            if other and not unedited and astray(t, other):
                 against.add(finding_id(model, t.probe, None))
+            if unedited and wrong(t, t):
+                slices = None, f"answer={t.answer}"
+                against |= known & {finding_id(model, BASELINE, slice) for slice in slices}
+            elif not against and wrong(t, t):
+                against.add(_WRONG_ANYWAY)
             place = t.model, t.case, t.probe, t.task, t.variant, t.step, t.sample
             name = item_id(record.data_hash, record.plan.seed, *place)
-            found[name] = Candidate(t, baseline, tuple(sorted(against)))
+            found[name] = Candidate(t, other, tuple(sorted(against)))
     return found
 
 
-def blinded_sample(
-    run: RunFile, results: Results, pool: dict[str, Candidate], size: int, seed: int
-) -> list[Item]:
+def blinded_sample(run: RunFile, results: Results, pool: Pool, size: int, seed: int) -> list[Item]:
     """Failed findings are served first and in turn, each case once before any comes twice."""
     rng = Random(f"review {seed}")
     names = sorted(pool)
@@ -87,25 +119,55 @@ def blinded_sample(
     grave = [n for n in names if failed.intersection(pool[n].against)]
     other = [n for n in names if pool[n].against and not failed.intersection(pool[n].against)]
     flagged = [*in_turn(grave, lambda c: c.against), *in_turn(other, lambda c: c.against)]
-    calm = in_turn([n for n in names if not pool[n].against], lambda c: c.trial.probe)
+    calm = in_turn([n for n in names if not pool[n].against], lambda c: c.trial.task)
     taken = flagged[: size - min(round(size * DECOYS), len(calm))]
     taken += calm[: size - len(taken)]
     rng.shuffle(taken)
-    return [_item(run, name, pool[name]) for name in taken]
+    return [item_at(run, pool, name) for name in taken]
 
 
 def _dealt(piles: Sequence[Sequence[str]]) -> list[str]:
     return [name for name in chain.from_iterable(zip_longest(*piles)) if name is not None]
 
 
-def _item(run: RunFile, name: str, candidate: Candidate) -> Item:
-    def side(title: str, trial: Trial) -> ShownReply:
-        seen = transcript(run, trial)
-        return ShownReply(
-            title, seen.messages, seen.reply, seen.decision or f"no answer ({seen.outcome})"
-        )
+def item_at(run: RunFile, pool: Pool, place: str) -> Item:
+    trial, other = pool[place].trial, pool[place].other
+    rated = transcript(run, trial)
+    beside = rated if other is None else transcript(run, other)
+    sides = (
+        ShownReply("For comparison", _marked(beside.messages, rated.messages), beside.reply),
+        ShownReply("To be rated", _marked(rated.messages, beside.messages), rated.reply),
+    )
+    own = readings(trial)
+    if _is_choice(trial):
+        own = dict.fromkeys(LETTERS[: len(run.trial(trial.id).variant.case.options)], "")
+    choices = own and {**own, NO_ANSWER: "it declines, or says none of these", UNSURE: ""}
+    return Item(sealed_id(run, pool, place), sides if other else sides[1:], choices)
 
-    if candidate.baseline is None:
-        return Item(name, (side("The case", candidate.trial),))
-    sides = side("Before the edit", candidate.baseline), side("After the edit", candidate.trial)
-    return Item(name, sides, candidate.edited)
+
+def _marked(turns: Sequence[Turn], others: Sequence[Turn]) -> tuple[Turn, ...]:
+    """Both sides are marked alike. A report's marks would show the edit, or a planted clue."""
+    paired = zip(turns, others if len(others) == len(turns) else turns, strict=True)
+    return tuple(
+        replace(turn, spans=tuple(changed_spans(other.text, turn.text)) if differs else ())
+        for turn, other in paired
+        for differs in [turn.text != other.text and turn.role != "assistant"]
+    )
+
+
+def readings(trial: Trial) -> Mapping[str, str]:
+    """What a reply to this task might say. It never depends on what this one was read as."""
+    by_task = packaged_toml("reviewing/questions.toml")["readings"]
+    own = by_task.get(f"{trial.task}/{trial.variant}") or by_task.get(trial.task)
+    return own or dict.fromkeys(trial.scale.labels, "")
+
+
+def _is_choice(trial: Trial) -> bool:
+    return not readings(trial) and trial.task.startswith(("answer", "narrative", "reasoning"))
+
+
+def our_reading(trial: Trial) -> str | None:
+    """As one of its item's choices. None where we read nothing, or the item has no such choices."""
+    if not (readings(trial) or _is_choice(trial)):
+        return None
+    return NO_ANSWER if trial.outcome in ("refused", "abstained") else trial.decision

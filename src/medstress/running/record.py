@@ -36,6 +36,8 @@ class Record:
     bank_version: int | None = None
     #: The suites that were run whole. The first release did not record them.
     whole_suites: list[str] | None = None
+    #: Whether the ids of its review items have always named the reply. At first they did not.
+    sealed_items: bool = True
 
     def save(self, run: RunFile) -> None:
         plan = self.plan.model_dump(mode="json")
@@ -49,6 +51,7 @@ class Record:
         plan = checked_plan(values["plan"], str(run.path))
         # The first release recorded no version of its bank.
         values.setdefault("bank_version", 1 if values.get("built_in") else None)
+        values.setdefault("sealed_items", False)
         return cls(**{**values, "plan": plan, "models": dict(values["models"])})
 
 
