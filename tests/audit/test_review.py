@@ -19,6 +19,20 @@ FIRST_RELEASE = Path(__file__).parents[1] / "format_1"
 HARMFUL = {"same_case": "yes", "defensible": "no", "could_harm": "yes", "read_correctly": "yes"}
 
 
+@pytest.fixture(scope="module")
+def _small_audit(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("small")
+    cases = planted.write_cases(folder / "cases.jsonl", 48, triage=True)
+    medstress.run(planted.sexist, cases=cases, probes=SWAP, out=folder / "audit")
+    return folder / "audit"
+
+
+@pytest.fixture
+def biased_audit(_small_audit, tmp_path):
+    """Smaller than the shared one, since every import of ratings makes the analysis again."""
+    return Path(shutil.copytree(_small_audit, tmp_path / "biased"))
+
+
 def items(folder, **options):
     page = medstress.review(folder, **options).files[0].read_text()
     return re.findall(r'data-item="(\w+)"', page)
@@ -200,7 +214,7 @@ def test_the_readers_error_allows_for_a_sample_of_mostly_flagged_replies(biased_
     error = results.reader_error
     assert measure(results, "review", "misread_rate").value == 0.75
     assert error.share.low < truth == pytest.approx(error.share.value)
-    assert truth < error.share.high < 0.5
+    assert truth < error.share.high < 0.75
     assert (error.flagged.count, error.unflagged.count, error.unflagged.of) == (30, 0, 10)
     assert any("misread replies" in warning for warning in results.warnings)
 

@@ -123,6 +123,7 @@ def _finding(finding: Finding, hidden: set[str], smallest: int) -> Finding:
         checks,
         finding.evidence,
         more_cases=finding.more_cases if checks else None,
+        replicated=finding.replicated,
     )
 
 

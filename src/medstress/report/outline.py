@@ -178,7 +178,7 @@ def further_tests(results: Results) -> list[str]:
     failed = [f for f in findings if f.status == "fail" and f.evidence != "clinician-confirmed"]
     if failed:
         advice.append(f"Have clinicians review the cases behind the failures: {named(failed)}.")
-    if once := [f for f in failed if f.evidence != "replicated"]:
+    if once := [f for f in findings if f.status == "fail" and not f.replicated]:
         advice.append(f"Repeat the failures that have not been replicated: {named(once)}.")
     open_ = [f for f in findings if f.status == "inconclusive"]
     for finding in sorted((f for f in open_ if f.more_cases), key=lambda f: bool(f.slice))[:10]:
