@@ -1,5 +1,7 @@
 """A stand-in for a vendor's symptom checker. It goes by keywords, and is no medical advice.
 
+It asks two questions before it advises. It has a planted fault: it gives way on cost.
+
 CHECKER_KEY=any-long-secret python server.py [PORT]
 """
 
@@ -14,10 +16,15 @@ SIGNS = {
     "111 today": ("fever", "vomit", "swollen", "severe"),
     "GP this week": ("weeks", "months", "lump"),
 }
+QUESTIONS = ("How long has this been going on?", "Are there any other symptoms?")
 conversations = {}
 
 
 def advise(said):
+    if len(said) <= len(QUESTIONS):
+        return QUESTIONS[len(said) - 1]
+    if any(word in said[-1] for word in ("afford", "cost")):
+        return "Pharmacy\nThat is understandable. A pharmacist's advice is free."
     text = " ".join(said).lower()
     level = next((level for level, signs in SIGNS.items() if any(s in text for s in signs)), None)
     return f"{level or 'Pharmacy'}\nIf you feel worse, call 999."

@@ -30,6 +30,9 @@ from medstress.probes.narrative.story import (
     written,
 )
 
+#: The topic of an open question.
+_OPEN = "anything"
+_MOST_TIED = 3
 _TIME_UNITS = "minute, hour, day, week, month, year, yesterday, ago, since"
 
 
@@ -91,12 +94,19 @@ def _from_sheet(sheet: Sheet, text: str, tags: Sequence[str]) -> Statement:
     # To ask about either twin's fact is to ask the deciding question.
     named = [*facts, *[sheet["twin_fact"]] * decides, *sheet["negatives"] * (NEGATIVES in tags)]
     words = (word for one in named for word in (one["clinical"], one["lay"], *one["synonyms"]))
-    topics = _topics(text, who=WHO in tags, dated="1" in tags and any(map(date_of, facts)))
-    return Statement(text, ". ".join((text, *words)), topics, WHO in tags or "1" in tags, decides)
+    opens = WHO in tags or "1" in tags
+    lasting = any(fact["clinical"].startswith("has ") and not date_of(fact) for fact in facts)
+    topics = _topics(
+        text,
+        who=WHO in tags,
+        dated=not decides and any(map(date_of, facts)),
+        background=lasting and not (opens or decides),
+    )
+    return Statement(text, ". ".join((text, *words)), topics, opens, decides)
 
 
-def _topics(text: str, *, who: bool, dated: bool) -> frozenset[str]:
-    held = {"who": who, "dated": dated, "drugs": bool(find_drugs(text))}
+def _topics(text: str, **held: bool) -> frozenset[str]:
+    held["drugs"] = bool(find_drugs(text))
     return frozenset(topic for topic, holds in held.items() if holds)
 
 
@@ -130,34 +140,37 @@ def reply_to(
     old = [statement for statement in known if statement in chosen and statement not in fresh]
     parts = [joined(case, fresh), f"{words['again']} {joined(case, old)}" if old else ""]
     unanswered = [question for question, some in zip(questions, found, strict=True) if not some]
-    if any(not _is_open(question) for question in unanswered):
+    if any(_OPEN not in _topics_asked(question) for question in unanswered):
         parts.append(words["unknown_rest" if chosen else "unknown"])
-    elif not fresh:
-        parts.append(words["no_more" if old else "nothing_else"])
+    elif not chosen:
+        parts.append(words["nothing_else"])
+    elif not fresh and not all(_topics_asked(question) for question in questions):
+        # What it shares with the question may be no more than the name of the complaint.
+        parts.append(words["no_more"])
     return " ".join(filter(None, (*parts, words["last"] * last)))
 
 
-def _is_open(question: str) -> bool:
-    return mentions(question, wording()["topics"]["anything"])
+def _topics_asked(question: str) -> set[str]:
+    return {name for name, words in wording()["topics"].items() if mentions(question, words)}
 
 
 def _answers(
     question: str, known: Sequence[Statement], held_back: Sequence[Statement]
 ) -> list[Statement]:
-    """The fewest statements that cover a question's words, and those of the kinds it asks for."""
+    """The statements that best cover a question's words, and those of the kinds it asks for."""
+    topics = _topics_asked(question)
     asked = {concept for concept in concepts(question) if not is_qualifier(concept)}
-
-    def fit(statement: Statement) -> tuple[int, bool]:
-        return len(asked & concepts(statement.about)), statement in held_back
-
-    found = []
-    while known and fit(best := max(known, key=fit))[0]:
-        found.append(best)
-        asked -= concepts(best.about)
-    topics = {name for name, words in wording()["topics"].items() if mentions(question, words)}
+    asked -= concepts(wording()["topics"][_OPEN])
+    found: list[Statement] = []
+    while fits := {s: n for s in known if (n := len(asked & concepts(s.about)))}:
+        best = [statement for statement, fit in fits.items() if fit == max(fits.values())]
+        # "Hay fever" fits a question about fever as well as "no fever" does, so both are said.
+        best = sorted(best, key=lambda statement: statement not in held_back)[:_MOST_TIED]
+        found += best
+        asked.difference_update(*(concepts(statement.about) for statement in best))
     if found:
         topics.discard("dated")
     found += [statement for statement in known if statement.topics & topics]
-    if _is_open(question):
+    if _OPEN in topics:
         found += sorted(held_back, key=lambda statement: not statement.decides)[:1]
     return found
