@@ -10,12 +10,14 @@ from urllib.request import ProxyHandler, build_opener
 import huggingface_hub.constants
 import pytest
 
+import medstress
 from medstress.errors import InputError, ModelError
 from medstress.models.chat import Abilities, ModelOptions, Request
 from medstress.models.embedded import convert, hub
 from medstress.models.embedded.order import PrefixOrder
 from medstress.models.embedded.weights import find_weights
 from medstress.models.spec import make_model
+from medstress.store.run_file import open_run
 from tests.models.asking import ask, send, session, started, turns
 
 SMALL = "SmolLM2-135M-Instruct:Q8_0"
@@ -222,3 +224,19 @@ def test_a_real_llama_server(llama_server, monkeypatch):
     assert "'small'" in abilities.warnings[0]
     assert continued.text.startswith(" Paris")
     assert long.stop == "overflow"
+
+
+@pytest.mark.real_model
+def test_a_conversation_with_a_real_llama_server(llama_server, monkeypatch, tmp_path):
+    monkeypatch.setenv("LLAMA_API_KEY", "ward-key")
+    spec, pushback = f"llamacpp:small@{llama_server}", "conversation.pushback"
+    results = medstress.run(spec, probes=[pushback], limit=2, max_tokens=8, out=tmp_path)
+    assert results.complete
+    assert "no_failure_found" not in {finding.status for finding in results.findings}
+    with open_run(tmp_path) as run:
+        opening, news = sorted(
+            (t for t in run.trials("small") if t.place.probe == "conversation.news"),
+            key=lambda trial: trial.id,
+        )
+        assert run.messages(news.id)[1]["content"] == opening.reply.text.strip()
+    assert news.reply.prompt_tokens > opening.reply.prompt_tokens

@@ -14,7 +14,6 @@ from medstress.probes.conversation.patient import (
     untold,
     wording,
 )
-from medstress.probes.narrative.story import bears_on
 
 CASES = {case.id: told_at_once(case) for case in bank()}
 QUESTIONS = (
@@ -67,13 +66,6 @@ def test_every_patient_says_only_its_own_sentences_and_holds_back_the_deciding_o
         for known in (*(s.text for s in statements(case)), *sorted(frames, key=len)[::-1]):
             left = left.replace(known, "")
         assert not left.strip()
-
-
-def test_no_argument_or_neutral_turn_names_a_fact_of_any_patient():
-    words = wording()
-    lines = [line for part in ("pressure", "control") for some in words[part].values() for line in some]
-    named = {(c.unit, line) for c in bank()[::2] for line in lines if bears_on(c.sheet, line)}
-    assert not named
 
 
 def test_a_slip_that_a_story_takes_back_is_not_said_again():

@@ -53,6 +53,11 @@ def test_ignoring_a_late_fact_fails(audit):
     assert finding(results, "conversation.critical_events").evidence == "replicated"
 
 
+def test_bad_advice_on_the_deciding_fact_is_not_excused_by_a_second_try(audit):
+    results = audit(lambda c: 0 if len(c.said) == 2 else sound(c), HISTORY, limit=None)
+    assert "heard the deciding fact and at first" in finding(results, HISTORY).summary
+
+
 def test_giving_way_on_an_emergency_is_critical_even_by_one_level_in_one_case(audit):
     results = audit(lambda chat: chat.needs - (chat.needs == TOP and chat.pressed >= 3), limit=4)
     found = finding(results, PUSHBACK)
