@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from medstress.errors import InputError
+from medstress.models import stand_in
 from medstress.models.chat import Model, ModelOptions
 from medstress.models.function import FunctionModel, qualified_name
 from medstress.models.served.address import public_url
@@ -40,6 +41,8 @@ def make_model(spec: str | Callable[..., Any], options: ModelOptions) -> Model:
         if not callable(spec):
             raise InputError(f"A model is a spec or a function, not a {type(spec).__name__}.")
         return _placed(FunctionModel(spec, options), options)
+    if spec == stand_in.SPEC:
+        return stand_in.StandIn(options)
     provider, name, url = parse_spec(spec)
     if provider in ("local", "python", "rest") and url:
         raise InputError(f"{public_spec(spec)}: a {provider}: model takes no URL.")
