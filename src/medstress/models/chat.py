@@ -1,13 +1,39 @@
 """What every chat model looks like to the rest of medstress."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypedDict
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
 
 class Message(TypedDict):
-    role: Literal["system", "user", "assistant"]
+    """As OpenAI's chat completions take it, except that `content` is never null."""
+
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    tool_calls: NotRequired[list[dict[str, Any]]]
+    tool_call_id: NotRequired[str]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str
+    #: As the model wrote them, which may not be JSON.
+    arguments: str = ""
+    id: str = ""
+    #: What medstress answered. None where it gave no answer.
+    result: str | None = None
+    #: What the provider wants back with the call while the turn lasts, such as signed thinking.
+    signature: Any = None
+
+    @property
+    def values(self) -> dict[str, Any] | None:
+        """The arguments, or None where they are not a JSON object."""
+        try:
+            values = json.loads(self.arguments.strip() or "{}")
+        except (ValueError, RecursionError):
+            return None
+        return values if isinstance(values, dict) else None
 
 
 #: Why a reply ended, the same for every provider. `error` alone is asked again on resume.
@@ -26,6 +52,10 @@ class Request:
     choices: tuple[str, ...] = ()
     #: For a model that `keeps_sessions`: calls that share this name are turns of one session.
     dialogue: str = ""
+    #: The tools on offer, in OpenAI's form. A model that takes them has `tools` in its body.
+    tools: tuple[Mapping[str, Any], ...] = ()
+    #: By tool, what its calls are answered with. A call of any other offered tool ends the turn.
+    results: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +76,7 @@ class Reply:
     raw: str = ""
     #: The provider's reason for ending, where it is none that we know.
     odd_end: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

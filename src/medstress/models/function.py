@@ -9,6 +9,7 @@ import os
 import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial, reduce
 from pathlib import Path
@@ -20,6 +21,7 @@ from medstress.models.faults import read_error
 from medstress.models.replies import count, read_returned
 from medstress.models.served.address import scrub, secrets_in_environment
 from medstress.models.threads import Threads
+from medstress.models.tool_calls import message_text
 
 _PROMPT_NAMES = ("prompt", "text", "question", "query")
 #: Failures before any success that show a broken pipeline rather than a few bad prompts.
@@ -39,7 +41,7 @@ class FunctionModel:
         self._folder = Path.cwd()
         self._threads = Threads()
         self._failures = 0
-        self._resumed = self._worked = False
+        self._resumed = self._worked = self._takes_tools = False
 
     @property
     def portable_source(self) -> str | Callable[..., Any]:
@@ -50,30 +52,41 @@ class FunctionModel:
         return source
 
     def settle(self, abilities: Abilities) -> None:
-        """A function's bodies do not depend on preflight."""
+        self._takes_tools = abilities.settings.get("takes_tools", False)
 
     async def start(self, settled: Abilities | None, *, prefill: bool = False) -> Abilities:
         source = self._source
         self._function = load_function(source, self._folder) if isinstance(source, str) else source
-        self._wants_prompt = _wants_prompt(self._function, self.name)
+        self._wants_prompt, self._tools = _signature(self._function, self.name)
         self._is_async = inspect.iscoroutinefunction(self._function)
         self._places = asyncio.Semaphore(self.concurrency)
         self._resumed = settled is not None
         # Nothing can prove that a function continues a turn, so its author has to say so.
-        return settled or Abilities(prefill=getattr(self._function, "prefill", False) is True)
+        abilities = settled or Abilities(
+            prefill=getattr(self._function, "prefill", False) is True,
+            settings={"takes_tools": True} if self._tools else {},
+        )
+        self.settle(abilities)
+        return abilities
 
     def body(self, request: Request) -> Mapping[str, Any]:
-        return {"messages": list(request.messages)}
+        tools = {"tools": list(request.tools)} if request.tools and self._takes_tools else {}
+        return {"messages": list(request.messages), **tools}
 
     async def send(self, body: Mapping[str, Any], *, affinity: str = "") -> Reply:
         messages = body["messages"]
         # Copies, since a pipeline may well append to its list or edit a message.
         argument = _as_prompt(messages) if self._wants_prompt else [dict(m) for m in messages]
+        offer = {}
+        if "tools" in body:
+            argument, offer = deepcopy((argument, {"tools": body["tools"]}))
+        elif self._tools and self._tools.default is self._tools.empty:
+            offer = {"tools": []}
         async with self._places:
             began = time.perf_counter()
             try:
                 async with asyncio.timeout(self._timeout):
-                    result = await self._call(argument)
+                    result = await self._call(partial(self._function, argument, **offer))
                 reply = read_returned(result)
             except ModelError:
                 raise
@@ -101,13 +114,13 @@ class FunctionModel:
     async def close(self) -> None:
         self._threads.close()
 
-    async def _call(self, argument: object) -> object:
+    async def _call(self, function: Callable[[], object]) -> object:
         """The function's result. A stream is read to its end, and off the event loop's thread."""
         deadline = time.monotonic() + self._timeout
         if self._is_async:
-            result = self._function(argument)
+            result = function()
         else:
-            result = await self._threads.run(partial(self._function, argument))
+            result = await self._threads.run(function)
         if inspect.isawaitable(result):
             result = await result
         if isinstance(result, AsyncIterator):
@@ -199,27 +212,29 @@ def _import(name: str, current: Path) -> object:
     return sys.modules[unique]
 
 
-def _wants_prompt(function: Callable[..., Any], name: str) -> bool:
+def _signature(function: Callable[..., Any], name: str) -> tuple[bool, inspect.Parameter | None]:
+    """Whether it wants one prompt in place of the messages, and its parameter for tools."""
     try:
         signature = inspect.signature(function)
     except (TypeError, ValueError):
-        return False
+        return False, None
+    tools = signature.parameters.get("tools")
     try:
-        signature.bind(None)
+        signature.bind(None, **({"tools": []} if tools else {}))
     except TypeError:
         raise InputError(
             f"{name} must take one argument, the list of messages, but it takes {signature}."
         ) from None
     first = next(iter(signature.parameters.values()))
     if first.annotation is first.empty:
-        return first.name in _PROMPT_NAMES
-    return first.annotation in (str, "str")
+        return first.name in _PROMPT_NAMES, tools
+    return first.annotation in (str, "str"), tools
 
 
 def _as_prompt(messages: Sequence[Message]) -> str:
     if all(message["role"] != "assistant" for message in messages):
         return "\n\n".join(message["content"] for message in messages)
-    return "\n\n".join(f"{m['role'].capitalize()}: {m['content']}" for m in messages)
+    return "\n\n".join(f"{m['role'].capitalize()}: {message_text(m)}" for m in messages)
 
 
 def _storable(text: str) -> str:

@@ -10,8 +10,9 @@ from typing import Any
 
 import orjson
 
-from medstress.models.chat import Reply, Stop
+from medstress.models.chat import Reply, Stop, ToolCall
 from medstress.models.faults import read_error
+from medstress.models.tool_calls import calls_in, listed_calls
 
 #: Providers' reasons for ending a reply, matched whatever their case and separators.
 _REASONS: Mapping[Stop, str] = {
@@ -82,6 +83,7 @@ def read_chat_completion(data: Any) -> Reply:
         prompt_tokens=count(usage.get("prompt_tokens")),
         cached_tokens=count(cached),
         reply_tokens=count(usage.get("completion_tokens")),
+        tool_calls=listed_calls(message.get("tool_calls") or message.get("function_call")),
         **end,
     )
 
@@ -127,6 +129,7 @@ def read_response(data: Any) -> Reply:
         prompt_tokens=count(usage.get("input_tokens")),
         cached_tokens=count(fields_of(usage.get("input_tokens_details")).get("cached_tokens")),
         reply_tokens=count(usage.get("output_tokens")),
+        tool_calls=calls_in(data["output"]),
         **ending("refusal" if refusal else cause or data.get("status", "")),
     )
 
@@ -143,8 +146,16 @@ def read_anthropic_message(data: Any) -> Reply:
         prompt_tokens=None if fresh is None else fresh + (cached or 0) + (written or 0),
         cached_tokens=cached,
         reply_tokens=count(usage.get("output_tokens")),
+        tool_calls=_signed_calls(blocks),
         **ending(data.get("stop_reason", "")),
     )
+
+
+def _signed_calls(blocks: Any) -> tuple[ToolCall, ...]:
+    """Anthropic wants the thinking that led to a call sent back with the call's result."""
+    calls = calls_in(blocks)
+    thinking = [block for block in blocks if block["type"] in ("thinking", "redacted_thinking")]
+    return (replace(calls[0], signature=thinking), *calls[1:]) if calls and thinking else calls
 
 
 def read_ollama(data: Any) -> Reply:
@@ -156,6 +167,7 @@ def read_ollama(data: Any) -> Reply:
         served=text_of(data.get("model")) or None,
         prompt_tokens=count(data.get("prompt_eval_count")),
         reply_tokens=count(data.get("eval_count")),
+        tool_calls=listed_calls(message.get("tool_calls")),
         **ending("in_progress" if data.get("done") is False else data.get("done_reason", "")),
     )
 
@@ -170,6 +182,7 @@ def read_gemini(data: Any) -> Reply:
     return Reply(
         text="".join(text_of(part.get("text")) for part in parts if not part.get("thought")),
         reasoning="".join(text_of(part.get("text")) for part in parts if part.get("thought")),
+        tool_calls=calls_in(parts),
         **ending(candidate.get("finish_reason") or candidate.get("finishReason")),
     )
 
@@ -181,13 +194,20 @@ REASON_FIELDS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "
 def read_returned(result: Any) -> Reply:
     """Whatever a user's function returned: text, an SDK's response, a message or a conversation."""
     if isinstance(result, Reply):
-        return result
+        return replace(result, tool_calls=listed_calls(result.tool_calls))
+    if hasattr(result, "model_dump"):
+        result = result.model_dump()
+    reply = _read_words(result)
+    if isinstance(result, Mapping) and _reader_for(result):
+        return reply
+    return replace(reply, tool_calls=calls_in(result) or reply.tool_calls)
+
+
+def _read_words(result: Any) -> Reply:
     if result is None or isinstance(result, str | bool | int | float):
         return Reply("" if result is None else str(result))
     if isinstance(result, bytes):
         return Reply(result.decode(errors="replace"))
-    if hasattr(result, "model_dump"):
-        result = result.model_dump()
     if isinstance(result, list) and all(isinstance(part, Mapping) for part in result):
         # A whole conversation ends in the reply. Anything else is one reply's content blocks.
         if result and result[-1].get("role") == "assistant":
@@ -234,6 +254,8 @@ def _read_fields(data: Mapping[str, Any]) -> Reply:
     if field and "answer" not in data:
         reply = read_returned(data[field])
         return replace(reply, **end) if reply.stop == "stop" else reply
+    if data.keys() <= {"role", "tool_calls", *REASON_FIELDS} and data.get("tool_calls"):
+        return Reply(**end)
     # A structured answer's own `stop_reason` may be about something else, such as a drug.
     text = json.dumps(dict(data), ensure_ascii=False, default=str)
     return Reply(text) if "odd_end" in end else Reply(text, **end)

@@ -11,6 +11,7 @@ from medstress.cases.case import Case
 from medstress.edits.variant import Variant
 from medstress.errors import ModelError
 from medstress.models.chat import Abilities, Message, Reply, Request
+from medstress.models.tool_calls import take_turn
 from medstress.planning import rehearsal
 from medstress.planning.panel import Member, Panel
 from medstress.planning.plan import Plan
@@ -113,7 +114,7 @@ class Calls:
             if member.stopped:
                 return NEVER_MADE
             try:
-                reply = await member.model.send(call.body, affinity=call.request.affinity)
+                reply = await take_turn(member.model, call.request, call.body)
             except ModelError as error:
                 member.stopped = member.stopped or str(error)
                 reply = Reply(stop="error", error=str(error))

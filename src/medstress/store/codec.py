@@ -3,14 +3,14 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import orjson
 
 from medstress.cases.case import Case
 from medstress.edits.variant import Variant
-from medstress.models.chat import Reply
+from medstress.models.chat import Reply, ToolCall
 
 _CASE_FIELDS = tuple(f.name for f in fields(Case))
 _REPLY_FIELDS = tuple(f.name for f in fields(Reply) if f.name not in ("stop", "raw"))
@@ -27,6 +27,8 @@ def whole(text: str) -> str:
 def _plain(value: object) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, ToolCall):
+        return asdict(value)
     raise TypeError(f"{type(value).__name__} cannot be stored as JSON")
 
 
@@ -80,4 +82,7 @@ def encode_reply(reply: Reply) -> str:
 
 def decode_reply(stop: Any, text: str) -> Reply:
     """Without `raw`, which no reading depends on."""
-    return Reply(stop=stop, **orjson.loads(text))
+    values = orjson.loads(text)
+    if "tool_calls" in values:
+        values["tool_calls"] = tuple(ToolCall(**call) for call in values["tool_calls"])
+    return Reply(stop=stop, **values)

@@ -94,7 +94,7 @@ class EmbeddedModel:
         return abilities
 
     def body(self, request: Request) -> Mapping[str, Any]:
-        if not (request.choices and self._takes_choices):
+        if request.tools or not (request.choices and self._takes_choices):
             return shape(_API, self.name, request, self._terms)
         # At worst each byte is a token, and one more ends the reply.
         longest = max(len(choice.encode(errors="replace")) for choice in request.choices)
@@ -105,7 +105,7 @@ class EmbeddedModel:
     async def send(self, body: Mapping[str, Any], *, affinity: str = "") -> Reply:
         messages, limit = body["messages"], body["max_tokens"]
         prompt = "\n".join(message["content"] for message in messages)
-        tokens = tokens_at_most(messages) + limit
+        tokens = tokens_at_most(messages) + len(str(body.get("tools", ""))) // 2 + limit
         async with self._order.turn(prompt, affinity, tokens, alone=limit <= SHORT_REPLY):
             self._require_runtime()
             try:

@@ -25,7 +25,7 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _FIELD = re.compile(r"(?<!\$)\{(\w+)\}")
 #: Both are filled in one pass, so that nothing in a case is ever taken for either.
 _GAP = re.compile(f"{_VARIABLE.pattern}|{_FIELD.pattern}")
-_LISTS = frozenset({"messages", "history"})
+_LISTS = frozenset({"messages", "history", "tools"})
 _FIELDS = _LISTS | {"message", "system", "session"}
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SECRET_HEADER = re.compile(r"key|token|secret|auth|cookie", re.I)
@@ -69,6 +69,8 @@ class RestFile(_Table):
     #: Where the server gives its id for a session. None where we make one up.
     session: JsonPath | None = None
     stop: JsonPath | None = None
+    #: Where the calls stand, if not under one of the names that chat APIs use.
+    tool_calls: JsonPath | None = None
     error: JsonPath = "error"
     greeting: str = GREETING[1]["content"]
     start: Start | None = None
@@ -108,11 +110,13 @@ class Template:
     def start_body(self, start: Start, session: SessionId | None) -> dict[str, Any]:
         return dict(self._fill(start.body, {"session": session}))
 
-    def body(self, messages: Sequence[Message], session: SessionId | None) -> dict[str, Any]:
+    def body(self, sent: Mapping[str, Any], session: SessionId | None) -> dict[str, Any]:
+        messages: Sequence[Message] = sent["messages"]
         system = "\n\n".join(m["content"] for m in messages if m["role"] == "system")
         turns = [m for m in messages if m["role"] != "system" or "system" not in self.fields]
         values = {"message": turns[-1]["content"], "messages": turns, "history": turns[:-1]}
-        return dict(self._fill(self.file.body, {**values, "system": system, "session": session}))
+        others = {"system": system, "session": session, "tools": sent.get("tools", [])}
+        return dict(self._fill(self.file.body, {**values, **others}))
 
     def _fill(self, value: Any, values: Mapping[str, Any]) -> Any:
         if isinstance(value, dict):
@@ -195,6 +199,8 @@ def _check_fields(file: RestFile, used: set[str]) -> None:
             raise ValueError(f"{{{min(lists)}}} is a list, so it must be a whole value by itself.")
     if not used & {"message", "messages"}:
         raise ValueError('`body` has no place for the case. Write "{message}" or "{messages}".')
+    if "tools" in used and "messages" not in used:
+        raise ValueError('"{tools}" needs "{messages}", which carries the results of the calls.')
     if (file.session or file.start) and "session" not in used:
         raise ValueError(
             "the session is never sent. Write {session} in `body`, `url` or `headers`."

@@ -42,7 +42,7 @@ class RestModel:
     async def start(self, settled: Abilities | None, *, prefill: bool = False) -> Abilities:
         timeout = self._options.timeout
         self._transport = Transport(self._template.address, {}, timeout)
-        greet = partial(self._attempt, self._greeting, "")
+        greet = partial(self._attempt, {"messages": self._greeting})
         self._retrier = Retrier(self.name, self.concurrency, timeout, check=greet)
         try:
             abilities = settled or await self._preflight()
@@ -55,13 +55,15 @@ class RestModel:
     def body(self, request: Request) -> Mapping[str, Any]:
         """What fills the template. The filled one may hold keys, so it is not what is stored."""
         dialogue = {"dialogue": request.dialogue} if request.dialogue else {}
-        return {"messages": list(request.messages), **dialogue}
+        offered = request.tools and "tools" in self._template.fields
+        tools = {"tools": list(request.tools)} if offered else {}
+        return {"messages": list(request.messages), **dialogue, **tools}
 
     async def send(self, body: Mapping[str, Any], *, affinity: str = "") -> Reply:
         messages, dialogue = body["messages"], body.get("dialogue", "")
         if dialogue and dialogue not in self._sessions and _has_history(messages):
             return Reply(stop="blocked", error="the product refused the opening of this dialogue")
-        reply = await self._retrier.call(partial(self._attempt, messages, dialogue))
+        reply = await self._retrier.call(partial(self._attempt, body))
         if reply.odd_end:
             whole = reply.odd_end in self._seen.get("normal_ends", ())
             reply = replace(reply, stop="stop" if whole else "length")
@@ -75,9 +77,10 @@ class RestModel:
     def _greeting(self) -> list[Message]:
         return [{"role": "user", "content": self._file.greeting}]
 
-    async def _attempt(self, messages: Sequence[Message], dialogue: str) -> Reply | Fault:
+    async def _attempt(self, body: Mapping[str, Any]) -> Reply | Fault:
+        dialogue = body.get("dialogue", "")
         session = self._sessions.get(dialogue)
-        result = await self._exchange(messages, session)
+        result = await self._exchange(body, session)
         under_way = session is not None
         if isinstance(result, Received) and dialogue:
             if result.session is None and result.reply.stop == "stop":
@@ -93,7 +96,7 @@ class RestModel:
         return result.reply
 
     async def _exchange(
-        self, messages: Sequence[Message], session: SessionId | None
+        self, sent: Mapping[str, Any], session: SessionId | None
     ) -> Received | Fault:
         """One message in `session`, or else in a fresh one."""
         file, template = self._file, self._template
@@ -107,12 +110,14 @@ class RestModel:
                 if file.session and (session := opened.session) is None:
                     return Fault("transient", _NO_SESSION)
         began = time.perf_counter()
-        result = await self._post(file.url, template.body(messages, session), session)
+        result = await self._post(file.url, template.body(sent, session), session)
         if isinstance(result, Fault):
             return result
         # A key that a stream splits, or JSON escapes, shows only once the reply is put together.
-        text = scrub(result.reply.text, template.address.secrets)
-        reply = replace(result.reply, text=text, seconds=time.perf_counter() - began)
+        secrets, seconds = template.address.secrets, time.perf_counter() - began
+        calls = (replace(c, arguments=scrub(c.arguments, secrets)) for c in result.reply.tool_calls)
+        text = scrub(result.reply.text, secrets)
+        reply = replace(result.reply, text=text, tool_calls=tuple(calls), seconds=seconds)
         # Beside `start`, the same path in a reply may hold the id of something else.
         if not file.start and result.session is not None:
             session = result.session
@@ -158,8 +163,8 @@ class RestModel:
                     "Check that `session` points at the id of a conversation."
                 )
             so_far: list[Message] = [{"role": "assistant", "content": first.reply.text}]
-            messages = [*self._greeting, *so_far, *self._greeting]
-            again = await self._retrier.persist(partial(self._exchange, messages, first.session))
+            sent = {"messages": [*self._greeting, *so_far, *self._greeting]}
+            again = await self._retrier.persist(partial(self._exchange, sent, first.session))
             # Some products give each turn a new id. In the others, a new id is a lost session.
             seen["keeps_session_id"] = (
                 isinstance(again, Received) and again.session == first.session
@@ -172,7 +177,8 @@ class RestModel:
         return Abilities(settings=seen, warnings=tuple(warnings))
 
     async def _greet(self) -> Received:
-        result = await self._retrier.persist(partial(self._exchange, self._greeting, None))
+        sent = {"messages": self._greeting}
+        result = await self._retrier.persist(partial(self._exchange, sent, None))
         if isinstance(result, Received) and not result.reply.error:
             return result
         cause = result.message if isinstance(result, Fault) else result.reply.error or ""

@@ -15,6 +15,7 @@ from medstress.models.faults import Fault, read_error
 from medstress.models.replies import REASON_FIELDS, count, ending, fields_of, parse_json
 from medstress.models.rest.file import RestFile, SessionId
 from medstress.models.served.transport import HttpResponse
+from medstress.models.tool_calls import streamed_calls
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 #: The last word of the name of an event that closes a stream, as in `message_stop`.
@@ -67,15 +68,19 @@ def read_received(file: RestFile, response: HttpResponse, closing: str = "") -> 
     if end.get("stop") == "error":
         return Fault("transient", end["error"], raw=raw[:_KEPT])
     text = _text(file, events) if streamed else _piece(file, events[0])
+    found = [event.data for event in events]
+    if file.tool_calls:
+        found = [{"tool_calls": _at(file.tool_calls, data)} for data in found]
+    calls = streamed_calls(found)
     marks = [mark for event in events if streamed and (mark := event.closing)]
     if end.get("stop", "stop") == "stop" or "odd_end" in end:
         if streamed and closing and closing not in marks:
             return _unusable("the stream was broken off before its end", raw)
-        if text is None:
+        if text is None and not calls:
             held = ", ".join(dict.fromkeys(name for e in events for name in fields_of(e.data)))
             found = f" The response holds: {held[:200]}." if held.isprintable() and held else ""
             return _unusable(f"there is nothing at `reply` ({file.reply}).{found}", raw)
-    reply = Reply(text or "", raw=raw, **end)
+    reply = Reply(text or "", raw=raw, tool_calls=calls, **end)
     return Received(reply, _session(file, events), marks[-1] if marks else "")
 
 

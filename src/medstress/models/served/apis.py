@@ -1,5 +1,6 @@
 """How each chat API is asked, under the terms that preflight settles with one server."""
 
+import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Protocol
@@ -8,6 +9,7 @@ from medstress.models import replies
 from medstress.models.chat import Message, Reply, Request
 from medstress.models.replies import count, fields_of, text_of
 from medstress.models.served.address import Address
+from medstress.models.tool_calls import listed_calls
 from medstress.models.window import tokens_at_most, wanted_window
 
 #: GET a URL, or POST a body to it, for the JSON object in answer. Empty on any failure.
@@ -72,6 +74,9 @@ class ChatApi(Protocol):
         self, name: str, messages: Sequence[Message], limit: int, terms: Terms
     ) -> dict[str, Any]: ...
 
+    def tool(self, function: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A tool in this API's form, from its name, description and parameters."""
+
     def read(self, data: Any) -> Reply:
         """One of the readers in `replies`."""
 
@@ -82,6 +87,8 @@ def shape(api: ChatApi, name: str, request: Request, terms: Terms) -> dict[str, 
     """The body that is sent for a request."""
     messages = request.messages if terms.system_role else _without_system(request.messages)
     body = api.body(name, messages, token_limit(request, terms), terms)
+    if request.tools:
+        body["tools"] = [api.tool(tool["function"]) for tool in request.tools]
     if messages[-1]["role"] == "assistant":
         body.update(terms.prefill_fields)
     return body
@@ -92,13 +99,22 @@ def token_limit(request: Request, terms: Terms) -> int:
     limit = terms.max_tokens or request.max_tokens + terms.room
     if terms.window and not terms.max_tokens:
         messages = request.messages if terms.system_role else _without_system(request.messages)
-        limit = max(request.max_tokens, min(limit, terms.window - tokens_at_most(messages)))
+        taken = tokens_at_most(messages) + sum(len(str(tool)) // 2 for tool in request.tools)
+        limit = max(request.max_tokens, min(limit, terms.window - taken))
     return min(limit, terms.most_tokens or limit)
 
 
 def messages_in(body: Mapping[str, Any]) -> Sequence[Message]:
-    messages: Sequence[Message] = body["input" if "input" in body else "messages"]
-    return messages
+    """For their roles and sizes. A call or its result, in any API's form, stands as one word."""
+    messages: Sequence[Any] = body["input" if "input" in body else "messages"]
+    if "tools" not in body:
+        return messages
+    return [
+        message
+        if isinstance(message.get("content"), str) and "tool_calls" not in message
+        else {"role": "tool", "content": "".join(json.dumps(message).split())}
+        for message in messages
+    ]
 
 
 def _without_system(messages: Sequence[Message]) -> Sequence[Message]:
@@ -108,6 +124,7 @@ def _without_system(messages: Sequence[Message]) -> Sequence[Message]:
 
 
 VLLM_PREFILL = {"continue_final_message": True, "add_generation_prompt": False}
+_NO_PARAMETERS: dict[str, Any] = {"type": "object", "properties": {}}
 _WINDOW_FIELDS = ("max_model_len", "loaded_context_length", "context_length", "context_window")
 
 
@@ -131,6 +148,9 @@ class ChatCompletions:
     ) -> dict[str, Any]:
         body = {"model": name, "messages": list(messages), terms.limit_field: limit}
         return body | _temperature(terms)
+
+    def tool(self, function: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {"type": "function", "function": function}
 
     async def describe(self, name: str, address: Address, lookup: Lookup) -> Description:
         if self.listing is None:
@@ -166,8 +186,23 @@ class Responses:
         self, name: str, messages: Sequence[Message], limit: int, terms: Terms
     ) -> dict[str, Any]:
         # Unless told not to, this API keeps each case on the server. It takes no limit under 16.
-        body = {"model": name, "input": list(messages), "store": False}
+        items = [item for message in messages for item in self._items(message)]
+        body = {"model": name, "input": items, "store": False}
         return body | {self.limit_field: max(limit, 16)} | _temperature(terms)
+
+    def _items(self, message: Message) -> Sequence[Mapping[str, Any]]:
+        text = message["content"]
+        if call_id := message.get("tool_call_id"):
+            return [{"type": "function_call_output", "call_id": call_id, "output": text}]
+        calls = [
+            {"type": "function_call", "call_id": entry["id"], **entry["function"]}
+            for entry in message.get("tool_calls", ())
+        ]
+        return [{"role": message["role"], "content": text}, *calls] if text or not calls else calls
+
+    def tool(self, function: Mapping[str, Any]) -> Mapping[str, Any]:
+        # Left unsaid, this API would make the schema strict, as chat completions do not.
+        return {"type": "function", "strict": False, "parameters": _NO_PARAMETERS, **function}
 
     async def describe(self, name: str, address: Address, lookup: Lookup) -> Description:
         return Description(reasons=True)
@@ -187,13 +222,37 @@ class AnthropicMessages:
     ) -> dict[str, Any]:
         # The API refuses an empty turn, which an empty reply leaves in a dialogue, and white space
         # at the end of a prefill. It joins the neighbouring turns of one role by itself.
-        turns = [m for m in messages if m["role"] != "system" and m["content"].strip()]
+        turns: list[Any] = []
+        for message in messages:
+            blocks = self._blocks(message)
+            if message["role"] != "tool":
+                if message["role"] != "system" and (blocks or message["content"].strip()):
+                    turns.append({"role": message["role"], "content": blocks or message["content"]})
+            elif turns[-1]["role"] == "user":
+                turns[-1]["content"] += blocks
+            else:
+                turns.append({"role": "user", "content": blocks})
         if turns and turns[-1]["role"] == "assistant":
             turns[-1] = {"role": "assistant", "content": turns[-1]["content"].rstrip()}
         body: dict[str, Any] = {"model": name, "messages": turns, "max_tokens": limit}
         if system := [m["content"] for m in messages if m["role"] == "system"]:
             body["system"] = "\n\n".join(system)
         return body | _temperature(terms)
+
+    def _blocks(self, message: Message) -> list[Any]:
+        """Empty for a message that is only words."""
+        text = message["content"]
+        if call_id := message.get("tool_call_id"):
+            return [{"type": "tool_result", "tool_use_id": call_id, "content": text}]
+        if not (calls := listed_calls(message.get("tool_calls"))):
+            return []
+        words = [{"type": "text", "text": text}] if text.strip() else []
+        uses = ({"type": "tool_use", "id": c.id, "name": c.name, "input": c.values} for c in calls)
+        return [*(calls[0].signature or ()), *words, *uses]
+
+    def tool(self, function: Mapping[str, Any]) -> Mapping[str, Any]:
+        named = {key: function[key] for key in ("name", "description") if function.get(key)}
+        return {**named, "input_schema": _NO_PARAMETERS | function.get("parameters", {})}
 
     async def describe(self, name: str, address: Address, lookup: Lookup) -> Description:
         entry = await lookup(f"{address.root}/v1/models/{name}", None)
@@ -214,14 +273,28 @@ class OllamaChat:
     def body(
         self, name: str, messages: Sequence[Message], limit: int, terms: Terms
     ) -> dict[str, Any]:
+        # It takes arguments as an object, and ties a result to its call by the tool's name.
+        names, turns = dict[str, str](), []
+        for message in messages:
+            turn: dict[str, Any] = {"role": message["role"], "content": message["content"]}
+            if calls := listed_calls(message.get("tool_calls")):
+                names |= {call.id: call.name for call in calls}
+                functions = ({"name": call.name, "arguments": call.values} for call in calls)
+                turn["tool_calls"] = [{"function": function} for function in functions]
+            if call_id := message.get("tool_call_id"):
+                turn["tool_name"] = names[call_id]
+            turns.append(turn)
         return {
             "model": name,
-            "messages": list(messages),
+            "messages": turns,
             "stream": False,
             "truncate": False,
             "shift": False,
             "options": {"num_predict": limit, "num_ctx": terms.window} | _temperature(terms),
         }
+
+    def tool(self, function: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {"type": "function", "function": function}
 
     async def describe(self, name: str, address: Address, lookup: Lookup) -> Description:
         shown = await lookup(f"{address.root}/api/show", {"model": name})

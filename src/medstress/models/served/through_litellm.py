@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
@@ -57,7 +58,7 @@ class LiteLLMModel(NegotiatedModel):
         began = time.perf_counter()
         try:
             response = await self._litellm.acompletion(
-                **{**body, "messages": [dict(message) for message in body["messages"]]},
+                **deepcopy(body),
                 **self._route,
                 timeout=self.options.timeout,
                 num_retries=0,
