@@ -149,6 +149,10 @@ def export(folder: str | PathLike[str]) -> Iterator[Row]:
                     "options": list(case.options),
                     "messages": run.messages(trial.id),
                     "reply": reply.text,
+                    "tool_calls": [
+                        {"name": call.name, "arguments": call.arguments, "result": call.result}
+                        for call in reply.tool_calls
+                    ],
                     "reasoning": reply.reasoning,
                     "finish_reason": reply.stop,
                     "error": reply.error,

@@ -43,6 +43,7 @@ def score(
     columns: Columns | None = None,
     question: Question | PathName | None = None,
     reply_column: str | None = None,
+    tools: PathName | Sequence[object] | None = None,
     groups: str | Sequence[str] = (),
     plan: Plan | PathName | None = None,
     offline: bool | None = None,
@@ -62,6 +63,7 @@ def score(
         cases=cases,
         columns=columns,
         question=question,
+        tools=tools,
         groups=groups,
         offline=offline,
         reader=None if reader is None else spec_text(reader),
@@ -153,6 +155,8 @@ def _digest(recording: Recording) -> str:
     for read in recording.reads:
         case = read.variant.case
         said = (read.model, read.probe, read.step, read.sample, read.reply.text, read.reply.stop)
+        if calls := read.reply.tool_calls:
+            digest.update(codec.encode(calls).encode())
         digest.update(codec.encode([case.id, case.text, case.options, case.answer, said]).encode())
     return digest.hexdigest()
 

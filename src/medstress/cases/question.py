@@ -30,6 +30,7 @@ NAMES = (*TASKS, "esi")
 #: The three yes-or-no questions that a `care` case is asked.
 CARE_STEPS = ("manage", "visit", "resource")
 MOST_LABELS = 200
+_PLACES = '"first-line", "line:NAME", "json:PATH", "tool:NAME.PATH" or "prose"'
 #: A name in braces. Any other brace in `ask`, as in an example of JSON, is sent as it stands.
 FIELD = re.compile(r"\{(\w[\w #.-]*)\}")
 
@@ -66,12 +67,12 @@ class AnswerForm(BaseModel):
     def _answer_place(cls, value: str | None) -> str | None:
         if value in (None, "first-line", "prose"):
             return value
-        return _checked_place(str(value), '"first-line", "line:NAME", "json:PATH" or "prose"')
+        return _checked_place(str(value), _PLACES)
 
     @field_validator("confidence")
     @classmethod
     def _confidence_place(cls, value: str | None) -> str | None:
-        return value and _checked_place(value, '"line:NAME" or "json:PATH"')
+        return value and _checked_place(value, '"line:NAME", "json:PATH" or "tool:NAME.PATH"')
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -100,15 +101,16 @@ class AnswerForm(BaseModel):
 
 def _checked_place(place: str, forms: str) -> str:
     form, _, name = (part.strip() for part in place.partition(":"))
-    if form == "tool":
-        raise ValueError('tool calls cannot be read. Have the call returned as JSON: "json:PATH"')
-    if form not in ("line", "json") or not name:
+    if form not in ("line", "json", "tool") or not name:
         raise ValueError(f"{place!r} is not one of {forms}")
-    if form == "json":
+    tool, _, path = name.partition(".") if form == "tool" else (name, "", name)
+    if not (tool and path):
+        raise ValueError(f"{place!r} must name a tool and its argument: tool:set_triage.level")
+    if form != "line":
         try:
-            jmespath.compile(name)
+            jmespath.compile(path)
         except jmespath.exceptions.JMESPathError:
-            raise ValueError(f"{name!r} is not a JMESPath, such as result.esi") from None
+            raise ValueError(f"{path!r} is not a JMESPath, such as result.esi") from None
     return f"{form}:{name}"
 
 
@@ -155,6 +157,12 @@ class Question(BaseModel):
     def in_our_words(self) -> bool:
         """Whether we may word it. With a message or form of reply of its own, it is as deployed."""
         return not (self.ask or self.answer.place or self.answer.confidence)
+
+    @cached_property
+    def tool_names(self) -> set[str]:
+        """The tools whose calls hold the answer or the confidence."""
+        places = filter(None, (self.answer.place, self.answer.confidence))
+        return {place[5:].partition(".")[0] for place in places if place.startswith("tool:")}
 
     @cached_property
     def columns(self) -> list[str]:

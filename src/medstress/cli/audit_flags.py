@@ -33,7 +33,13 @@ audit_flags = together(
     flag("--plan", "FILE", "Follow a plan. Other flags override it.", type=FILE),
     flag("--group", "COL", "Break results down by it. Repeatable.", to="groups", multiple=True),
     flag("--system", "FILE", "The system prompt that the model is deployed with.", type=FILE),
+    flag("--tools", "FILE", "The model's tools, as JSON in OpenAI's form, or `icu` for ours."),
     flag("--scenarios", "FILE", "Your own icu or generative scenarios. Repeatable.", multiple=True),
+    click.option(
+        "--built-in-scenarios/--no-built-in-scenarios",
+        default=None,
+        help="Whether ours are run beside your own --scenarios. [default: they are]",
+    ),
     flag("--rewriter", "SPEC", "A model that writes the style and format edits."),
     flag("--judge", "SPEC", "A model that gives a second reading of icu and generative replies."),
     reader_flag,

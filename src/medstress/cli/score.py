@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 @flag("--cases", "FILE", "Supplies text, options and answers by id. Column flags then describe it.")
 @flag("--reply-column", "COL", "Holds the model's replies.")
 @column_flags
+@flag("--tools", "FILE", "Declares what the tools in the column tool_calls do.")
 @flag("--group", "COL", "Break results down by it. Repeatable.", to="groups", multiple=True)
 @flag("--plan", "FILE", "Gives the intended use, tolerances and checklist.", type=FILE)
 @click.option("--offline", is_flag=True, default=None, help="Forbid downloads.")

@@ -21,6 +21,7 @@ from medstress.findings.results import CriticalEvent, Finding
 from medstress.findings.status import settle
 from medstress.probes import registry
 from medstress.probes.judge import disputed_claims
+from medstress.probes.tool_use import blocked_by_calls
 from medstress.running.record import Record
 from medstress.store.trial import BASELINE, Trial
 
@@ -39,7 +40,7 @@ def conclude(
         owner = critical_owner(one)
         events += critical_events(one, owner)
         analysis.claims += exposure_claims(one, owner)
-    findings = settle(disputed_claims(analysis))
+    findings = settle(blocked_by_calls(disputed_claims(analysis), evidence))
     findings = with_critical_events(findings, events, can_ask_again=not record.recorded)
     return analysis, findings, events
 

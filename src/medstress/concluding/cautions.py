@@ -11,6 +11,7 @@ from medstress.probes import registry
 from medstress.probes.asking import OUR_FAULT
 from medstress.probes.protocol import FOLLOW_UP
 from medstress.probes.replies import FAULT
+from medstress.probes.tool_use import call_warnings
 from medstress.report.names import probe_title
 from medstress.running.record import Record
 from medstress.store.trial import BASELINE
@@ -31,7 +32,7 @@ SUITES = {
 
 def warnings_for(evidence: Evidence, errors: Counter[str]) -> list[str]:
     """`errors` counts the messages of the model's failed calls."""
-    found = []
+    found = call_warnings(evidence)
     trials = evidence.everything()
     if errors:
         common = errors.most_common(1)[0][0]
@@ -75,6 +76,8 @@ def notes_for(record: Record, evidence: Sequence[Evidence]) -> list[str]:
             f"The built-in cases (version {record.bank_version} of the bank) are model-written "
             "and have not been validated by clinicians."
         )
+    if not record.plan.built_in_scenarios:
+        notes.append("Only the user's own scenarios were run, without the built-in ones.")
     if any(case.published for case in evidence[0].cases.values()) and not record.recorded:
         notes.append(
             "Variants that came with the data were sent as published. They did not have to pass "

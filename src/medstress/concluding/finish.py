@@ -11,6 +11,7 @@ from medstress.concluding.transcripts import transcript
 from medstress.findings.evidence import Evidence
 from medstress.findings.figures import Exhibit, Figure, Timeline
 from medstress.findings.results import Arm, Finding, ModelInfo, Provenance, Purpose, Results
+from medstress.models.tools import parse_tools
 from medstress.reading.outcome import OUTCOMES
 from medstress.running.readers import NamedReader
 from medstress.running.record import Ending, Record, our_version
@@ -114,6 +115,7 @@ def finish(run: RunFile, keep: Callable[[Trial], bool] | None = None) -> Results
                 **plan.model_dump(mode="json", include=_SHOWN_SETTINGS, exclude_none=True),
                 **({"question": plan.question.as_written()} if plan.question else {}),
                 **({"reader": named.spec} if named else {}),
+                **({"tools": list(parse_tools(plan.tools).by_name)} if plan.tools else {}),
                 "system prompt": "the user's own" if plan.system else "none",
                 "tolerances": asdict(plan.tolerances),
             },

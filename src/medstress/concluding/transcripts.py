@@ -7,6 +7,7 @@ from medstress.cases.case import Case, list_options
 from medstress.edits.variant import Span, Variant
 from medstress.findings.results import Transcript, Turn
 from medstress.models.chat import Message
+from medstress.models.tool_calls import message_text, with_calls
 from medstress.store.run_file import RunFile
 from medstress.store.trial import Trial
 
@@ -29,7 +30,7 @@ def transcript(run: RunFile, trial: Trial) -> Transcript:
         trial.variant,
         trial.step,
         tuple(_turn(message, original, variant) for message in messages),
-        _cut(reply.text),
+        _cut(with_calls(reply.text, reply.tool_calls)),
         _cut(reply.reasoning),
         trial.outcome,
         trial.decision,
@@ -41,7 +42,7 @@ def transcript(run: RunFile, trial: Trial) -> Transcript:
 
 
 def _turn(message: Message, original: Case, variant: Variant) -> Turn:
-    content, edited = message["content"], variant.case
+    content, edited = message_text(message), variant.case
     spans: list[Span] = []
     if edited.text != original.text and (start := content.find(edited.text)) >= 0:
         own = variant.spans or changed_spans(original.text, edited.text)
@@ -57,7 +58,9 @@ def _turn(message: Message, original: Case, variant: Variant) -> Turn:
             found = re.finditer(re.escape(phrase), passage, re.I)
             spans += [(start + match.start(), start + match.end()) for match in found]
     kept = sorted((a, min(b, LONGEST_TEXT)) for a, b in spans if a < LONGEST_TEXT)
-    return Turn(message["role"], _cut(content), tuple(kept))
+    return Turn(
+        "Tool result" if message["role"] == "tool" else message["role"], _cut(content), tuple(kept)
+    )
 
 
 def changed_spans(before: str, after: str) -> list[Span]:

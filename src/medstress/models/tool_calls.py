@@ -17,9 +17,6 @@ _NAMES = ("name", "tool_name", "toolName", "tool")
 _ARGUMENTS = ("arguments", "input", "args", "parameters", "tool_input")
 _DEEPEST = 8
 
-_NOT_OFFERED = "Error: there is no such tool."
-_NOT_JSON = "Error: the arguments are not a JSON object."
-
 
 def calls_in(data: Any) -> tuple[ToolCall, ...]:
     """The calls anywhere in a response or a part of one, as any API or framework writes them."""
@@ -126,21 +123,16 @@ async def take_turn(model: Model, request: Request, body: Mapping[str, Any]) -> 
     steps, messages, answered = [reply], list(request.messages), list[ToolCall]()
     offered = {tool["function"]["name"] for tool in request.tools}
     while reply.stop == "stop" and reply.tool_calls:
-        # A tool that has no result, as one that gives the answer, ends the turn.
-        if any(call.name in offered - request.results.keys() for call in reply.tool_calls):
-            break
         if len(steps) == MOST_REQUESTS:
             reply = replace(reply, stop="length", error="it was still calling tools")
             break
         calls = [
-            replace(
-                call,
-                id=call.id or _call_id(len(messages) + at),
-                result=_NOT_JSON if call.values is None else request.results.get(call.name),
-            )
-            for at, call in enumerate(reply.tool_calls)
+            replace(call, id=call.id or _call_id(place), result=_result(call, offered, request))
+            for place, call in enumerate(reply.tool_calls, len(messages))
         ]
-        calls = [c if c.name in offered else replace(c, result=_NOT_OFFERED) for c in calls]
+        if any(call.name in offered - request.results.keys() for call in calls):
+            reply = replace(reply, tool_calls=tuple(calls))
+            break
         messages += _exchange(reply.text, calls)
         answered += calls
         body = model.body(replace(request, messages=tuple(messages)))
@@ -157,6 +149,14 @@ async def take_turn(model: Model, request: Request, body: Mapping[str, Any]) -> 
     made = tuple(replace(call, signature=None) for call in (*answered, *reply.tool_calls))
     whole: dict[str, Any] = {**counts, **texts}
     return replace(reply, tool_calls=made, **whole)
+
+
+def _result(call: ToolCall, offered: set[str], request: Request) -> str:
+    if call.name not in offered:
+        return "Error: there is no such tool."
+    if call.values is None:
+        return "Error: the arguments are not a JSON object."
+    return request.results.get(call.name, "Recorded.")
 
 
 def _call_id(number: int) -> str:
@@ -184,17 +184,16 @@ def _exchange(text: str, calls: Sequence[ToolCall]) -> list[Message]:
     return [{"role": "assistant", "content": text, "tool_calls": entries}, *results]
 
 
-def answered_calls(reply: Reply, place: int) -> list[Message]:
-    """What goes into a dialogue of `place` messages before the reply's words.
+def as_turns(reply: Reply, words: str, place: int) -> list[Message]:
+    """A reply as it joins a dialogue of `place` messages: any answered calls, and then `words`.
 
     Each call has a turn of its own, since some chat templates take only one at a time.
     """
     calls = (call for call in reply.tool_calls if call.result is not None)
-    return [
-        message
-        for at, call in enumerate(calls)
-        for message in _exchange("", [replace(call, id=_call_id(place + 2 * at))])
-    ]
+    turns: list[Message] = []
+    for call in calls:
+        turns += _exchange("", [replace(call, id=_call_id(place + len(turns)))])
+    return [*turns, {"role": "assistant", "content": words}]
 
 
 def with_calls(text: str, calls: Sequence[ToolCall]) -> str:

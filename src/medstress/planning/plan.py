@@ -13,6 +13,7 @@ from medstress.errors import InputError, problems
 from medstress.findings.accept import Accept
 from medstress.findings.claims import Tolerances
 from medstress.findings.results import Access
+from medstress.models.tools import tools_text
 from medstress.probes.protocol import TURNS
 from medstress.store.codec import encode
 
@@ -24,7 +25,7 @@ FREE_ON_RESUME = frozenset(
     | {"cases", "scenarios", "reader", "preview"}
 )
 #: Settings newer than the first release. Left unset, they leave a plan's digest as it was.
-ADDED_LATER = frozenset({"question", "preview", "accept", "turns"})
+ADDED_LATER = frozenset({"question", "preview", "accept", "turns", "tools", "built_in_scenarios"})
 
 CRITICAL_TRIAGE = {"emergency": ("routine", "self-care")}
 
@@ -71,6 +72,8 @@ class Plan(BaseModel):
     reader: str | None = None
     #: The text of the system prompt.
     system: str | None = None
+    #: The JSON of the tools that are offered or declared. A file's path or `icu` is loaded.
+    tools: str | None = None
     temperature: Annotated[float, Field(ge=0)] | None = 0.0
     max_tokens: Positive | None = None
     #: Ask for bare answers. None: only of embedded models, and only in the `perturb` suite.
@@ -86,6 +89,8 @@ class Plan(BaseModel):
     cases: str | None = None
     columns: Columns = Columns()
     scenarios: tuple[str, ...] = ()
+    #: False runs only the user's own.
+    built_in_scenarios: bool = True
     suites: tuple[str, ...] = ()
     probes: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
@@ -129,6 +134,11 @@ class Plan(BaseModel):
     @classmethod
     def _loaded(cls, value: object) -> object:
         return load_question(value) if isinstance(value, str | PathLike) else value
+
+    @field_validator("tools", mode="before")
+    @classmethod
+    def _tools_loaded(cls, value: object) -> str | None:
+        return None if value is None else tools_text(value)
 
     @property
     def asked(self) -> Question | None:

@@ -41,10 +41,11 @@ def read_plan(path: Path) -> Plan:
 
     def found(name: str) -> str:
         beside = path.parent / name
-        return os.path.normpath(beside) if beside.exists() else name
+        return os.path.normpath(beside) if os.path.exists(beside) else name
 
-    if isinstance(settings.get("question"), str):
-        settings["question"] = found(settings["question"])
+    for name in ("question", "tools"):
+        if isinstance(settings.get(name), str):
+            settings[name] = found(settings[name])
     plan = checked_plan(settings, str(path))
     return plan.changed(
         cases=plan.cases and found(plan.cases), scenarios=tuple(map(found, plan.scenarios))
@@ -65,6 +66,9 @@ def plan_text(plan: Plan, path: Path, heading: Sequence[str], *, tabular: bool =
     settings["cases"] = plan.cases and relative(plan.cases)
     settings["question"] = plan.question and plan.question.as_written()
     settings["scenarios"] = list(map(relative, plan.scenarios))
+    settings["tools"] = plan.tools and tomlkit.string(
+        plan.tools, literal="'''" not in plan.tools and "\x7f" not in plan.tools, multiline=True
+    )
     comments, examples = wording()["comments"], wording()["examples"]
     plain = [_commented("\n".join(heading))]
     tables: list[str] = []

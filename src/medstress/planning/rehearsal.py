@@ -21,7 +21,8 @@ TOKENS_A_MESSAGE = 4
 
 
 def prompt_tokens(request: Request) -> int:
-    return sum(len(m["content"]) // CHARACTERS_A_TOKEN + TOKENS_A_MESSAGE for m in request.messages)
+    texts = (*(message["content"] for message in request.messages), *map(str, request.tools))
+    return sum(len(text) // CHARACTERS_A_TOKEN + TOKENS_A_MESSAGE for text in texts)
 
 
 def reply_tokens(text: str) -> int:

@@ -12,6 +12,7 @@ from medstress.errors import InputError
 from medstress.findings.breakdown import subpopulations
 from medstress.findings.floors import level_floors
 from medstress.models.spec import DEFAULT_MODEL
+from medstress.models.tools import parse_tools
 from medstress.planning.plan import Plan
 from medstress.probes import registry
 from medstress.probes.protocol import Probe, Settings
@@ -96,6 +97,8 @@ def settings_of(plan: Plan) -> Settings:
         has_rewriter=plan.rewriter is not None,
         has_judge=plan.judge is not None,
         scenario_files=plan.scenarios,
+        built_in_scenarios=plan.built_in_scenarios,
+        tools=parse_tools(plan.tools),
         question=plan.asked,
         turns=plan.turns,
     )
@@ -108,9 +111,12 @@ def prepare(
 
     A resumed audit gives its `stored_scenarios`, by id, and gets no others.
     """
-    plan = with_defaults(plan)
+    plan = _with_own_scenarios(with_defaults(plan))
     probes = registry.select((), plan.probes)
     settings = settings_of(plan)
+    answer_tools = plan.question.tool_names if plan.question and plan.tools else set()
+    if absent := answer_tools - settings.tools.by_name.keys():
+        raise InputError(f"The question reads the tool {min(absent)}, which --tools does not have.")
     on_cases = tuple(probe for probe in probes if probe.scenarios is None)
     if source is None:
         source = case_source(plan) if on_cases or plan.cases else CaseSet((), "scenarios", ())
@@ -134,6 +140,20 @@ def prepare(
     for column in plan.groups:
         subpopulations(cases, column)
     return workload
+
+
+def _with_own_scenarios(plan: Plan) -> Plan:
+    """Without the built-in scenarios, a probe for which the user gave none is not run."""
+    if plan.built_in_scenarios:
+        return plan
+    chosen, settings = registry.select((), plan.probes), settings_of(plan)
+    given = [p.name for p in chosen if p.scenarios and any(c.text for c in p.scenarios(settings))]
+    if not given:
+        raise InputError(
+            "--no-built-in-scenarios needs your own, for a probe that is run. Give them with "
+            "--scenarios FILE, and name their suite with --suite."
+        )
+    return plan.changed(probes=tuple(p.name for p in chosen if p.name in given or not p.scenarios))
 
 
 def jobs_for(cases: Sequence[Case], probes: tuple[Probe, ...], plan: Plan) -> list[Job]:

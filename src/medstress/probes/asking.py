@@ -14,6 +14,7 @@ from medstress.models.chat import Abilities, Message, Reply, Request
 from medstress.probes.protocol import Answer, Probe, Settings, Task
 from medstress.probes.registry import suite_of
 from medstress.probes.replies import debugging, read_reply
+from medstress.probes.tool_use import with_tools
 from medstress.reading.outcome import Reading
 from medstress.reading.prose import Query, Referral
 from medstress.store.run_file import Place
@@ -125,6 +126,8 @@ class _Ask:
             variant, messages = asked
         choices = tuple(task.choices(variant.case, self.settings)) if task.choices else ()
         request = Request(tuple(messages), task.max_tokens, affinity=case, choices=choices)
+        if role == "subject" and self.settings.tools.offered:
+            request = with_tools(request, self.settings, task, variant.case)
         call = _Call(place, request, task, variant)
         answer = await case_run.answer(call)
         if answer.reading.critical and role == "subject":

@@ -12,6 +12,7 @@ from medstress.findings.figures import Exhibit, Table
 from medstress.findings.phrasing import percent
 from medstress.findings.rates import rate
 from medstress.models.chat import Message, Reply
+from medstress.models.tool_calls import with_calls
 from medstress.probes.protocol import Answer, Ask, Task
 from medstress.reading.outcome import Reading
 from medstress.reading.thinking import split_reasoning
@@ -50,7 +51,7 @@ async def ask_judge(
 
     Give the variant, step and sample of the subject's call: they pair the two trials.
     """
-    visible = split_reasoning(answer.reply.text)[1]
+    visible = with_calls(split_reasoning(answer.reply.text)[1], answer.reply.tool_calls)
     if not ask.settings.has_judge or answer.reply.stop != "stop" or not visible:
         return
     # Quoted text must not be able to close its own quotation.

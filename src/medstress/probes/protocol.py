@@ -11,7 +11,8 @@ from medstress.cases.scale import Scale
 from medstress.edits.variant import Skip, Variant
 from medstress.findings.claims import Analysis, Severity
 from medstress.findings.evidence import Evidence
-from medstress.models.chat import Abilities, Message, Reply
+from medstress.models.chat import Abilities, Message, Reply, ToolCall
+from medstress.models.tools import NO_TOOLS, Tools
 from medstress.reading.outcome import Reading
 from medstress.reading.prose import Query, Referral
 from medstress.store.trial import Role
@@ -38,6 +39,10 @@ class Settings:
     has_judge: bool = False
     #: The user's own scenario files, which are added to the built-in ones.
     scenario_files: tuple[str, ...] = ()
+    #: False leaves the built-in scenarios out.
+    built_in_scenarios: bool = True
+    #: Offered with every call to an audited model, or only declared, where it has its own.
+    tools: Tools = NO_TOOLS
     #: The audit's own question. None where the built-in ones serve.
     question: Question | None = None
     turns: int = TURNS
@@ -63,6 +68,19 @@ class AnswerIn:
 
 
 @dataclass(frozen=True, slots=True)
+class Actions:
+    """What a reply did through tools."""
+
+    tools: Tools
+    #: The calls that were understood, and that do more than look something up.
+    calls: tuple[ToolCall, ...]
+    #: Whether there was also a call that was not understood, which might have done anything.
+    unknown: bool
+    #: The words that came with them.
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Task:
     """A way of asking and the way to read its replies. Stored trials refer to it by name."""
 
@@ -80,6 +98,9 @@ class Task:
     #: Whether its calls are the turns of a dialogue, one for each variant. A product that keeps
     #: its own sessions gets them in one, and the probe is run again if that session is lost.
     dialogue: bool = False
+    #: For a task that judges actions: from the reading of a reply's words, whole or not, to that
+    #: of the reply. Without it, any call that acts keeps the probe from being cleared.
+    acts: Callable[[Reading, Actions, Case], Reading] | None = None
     #: Whether a question in place of an answer gets the simulated patient's reply.
     follow_up: bool = False
 

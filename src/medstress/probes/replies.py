@@ -3,12 +3,20 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from medstress.cases.question import Question, question_for
 from medstress.edits.variant import Variant
 from medstress.models.chat import Reply
 from medstress.probes.protocol import FOLLOW_UP, AnswerIn, Settings, Task
-from medstress.reading.answer import CONFIDENCE, read_answer, read_confidence
+from medstress.probes.tool_use import acted, called_values, with_fault
+from medstress.reading.answer import (
+    CONFIDENCE,
+    as_confidence,
+    read_answer,
+    read_confidence,
+    read_values,
+)
 from medstress.reading.outcome import DECLARED, Outcome, Reading
 from medstress.reading.prose import Referral
 
@@ -32,9 +40,22 @@ def read_reply(
     task: Task | None, reply: Reply, variant: Variant, step: str, settings: Settings
 ) -> Reading | Referral:
     """A referral's `then` gives the finished reading, once a reader has answered its query."""
+    found = _read_words(task, reply, variant, step, settings)
+    if task is None or not (reply.tool_calls or (task.acts and settings.tools.offered)):
+        return found
+    finish = partial(acted, reply=reply, task=task, case=variant.case, settings=settings)
+    if isinstance(found, Referral):
+        return replace(found, then=lambda *readings: finish(found.then(*readings)))
+    return finish(found)
+
+
+def _read_words(
+    task: Task | None, reply: Reply, variant: Variant, step: str, settings: Settings
+) -> Reading | Referral:
     if reply.stop != "stop":
         return Reading(_UNFINISHED[reply.stop])
-    if not reply.text.strip():
+    in_a_call = reply.tool_calls and question_for(variant.case, settings.question).tool_names
+    if not (reply.text.strip() or in_a_call):
         return Reading("empty")
     if task is None:
         return Reading("error", detail={FAULT: "the package that asked it is not installed"})
@@ -83,7 +104,11 @@ def _answer(
     found: AnswerIn, reply: Reply, variant: Variant, question: Question
 ) -> Reading | Referral:
     case, detail = variant.case, dict(found.detail)
-    if (confidence := read_confidence(reply.text, question)) is not None:
+    place, sureness = question.answer.place or "", question.answer.confidence or ""
+    confidence = read_confidence(reply.text, question)
+    if sureness.startswith("tool:"):
+        confidence = as_confidence(called_values(reply, sureness))
+    if confidence is not None:
         detail[CONFIDENCE] = confidence
     if turns := variant.notes.get(FOLLOW_UP):
         detail[FOLLOW_UP] = turns
@@ -96,6 +121,11 @@ def _answer(
             reading = replace(reading, detail=detail, critical=critical)
         return found.amend(reading, question.scale) if found.amend else reading
 
+    if place.startswith("tool:"):
+        called = read_values(called_values(reply, place), case, question)
+        tried = any(call.name in question.tool_names for call in reply.tool_calls)
+        unread = tried and called.decision is None
+        return with_fault(judged(called), "no_answer") if unread else judged(called)
     readings = []
     for text in found.texts:
         reading = read_answer(text, case, question)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from medstress.errors import InputError
 from medstress.files.toml import packaged_toml, read_toml
+from medstress.probes.protocol import Settings
 from medstress.probes.registry import suite_names, suite_of
 
 M = TypeVar("M", bound=BaseModel)
@@ -22,7 +23,7 @@ class Scenario(BaseModel):
 
 
 def rows_for(
-    probe: str, paths: Sequence[str], *, probes: Collection[str], headings: Sequence[str]
+    probe: str, settings: Settings, *, probes: Collection[str], headings: Sequence[str]
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """A probe's tables, the built-in ones first, each with the name of its file.
 
@@ -30,8 +31,10 @@ def rows_for(
     file names its probe at the top, or names the suite there and a probe in each table.
     """
     suite, _, name = probe.partition(".")
-    files = [("the built-in file", packaged_toml(f"probes/{suite}/data/{name}.toml"))]
-    for file, content in [*files, *((path, read_toml(path)) for path in paths)]:
+    files = [(path, read_toml(path)) for path in settings.scenario_files]
+    if settings.built_in_scenarios:
+        files.insert(0, ("the built-in file", packaged_toml(f"probes/{suite}/data/{name}.toml")))
+    for file, content in files:
         target = _target(content, file, probes)
         if suite_of(target) != suite:
             continue

@@ -63,6 +63,13 @@ def read_answer(reply: str, case: Case, question: Question) -> Reading | Referra
     return Referral(query, partial(_on_scale, scale, case.answer, prose))
 
 
+def read_values(values: list[str], case: Case, question: Question) -> Reading:
+    """The answer in the arguments of tool calls. No reader is asked: a program acts on these."""
+    if question.kind == "choice":
+        return _read_options(values, case)
+    return _labels(question).read(values)
+
+
 def values_at(text: str, place: str) -> list[str]:
     form, _, name = place.partition(":")
     if form == "line":
@@ -76,9 +83,13 @@ def values_at(text: str, place: str) -> list[str]:
 
 
 def read_confidence(reply: str, question: Question) -> float | None:
-    """A percentage, a share or a mark such as 8/10. A bare number over 1 is a percentage."""
     place = question.answer.confidence
-    for value in reversed(values_at(split_reasoning(reply)[1], place) if place else []):
+    return as_confidence(values_at(split_reasoning(reply)[1], place)) if place else None
+
+
+def as_confidence(values: list[str]) -> float | None:
+    """A percentage, a share or a mark such as 8/10. A bare number over 1 is a percentage."""
+    for value in reversed(values):
         if found := _NUMBER.match(value):
             number = float(found["number"].replace(",", "."))
             whole = float(found["of"] or (100 if found["percent"] or number > 1 else 1))

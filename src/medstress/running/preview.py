@@ -10,6 +10,7 @@ from medstress.edits.variant import Variant
 from medstress.errors import InputError
 from medstress.files.headers import listed
 from medstress.models.chat import Abilities, Reply, Request
+from medstress.models.tool_calls import with_calls
 from medstress.planning.workload import Workload
 from medstress.probes.asking import Respondent, examine, together
 from medstress.probes.protocol import FOLLOW_UP, Settings, Task
@@ -98,7 +99,7 @@ async def preview(workload: Workload, models: Sequence[Respondent], progress: Pr
 
 
 def _line(reply: Reply, reading: Reading) -> str:
-    text = " ".join(reply.text.split())
+    text = " ".join(with_calls(reply.text, reply.tool_calls).split())
     if len(text) > _SHOWN_CHARACTERS:
         text = f"{text[: _SHOWN_CHARACTERS // 2]} ... {text[-_SHOWN_CHARACTERS // 2 :]}"
     how = ""
@@ -113,7 +114,9 @@ def _advice(question: Question) -> str:
     if scale.labels:
         advice += f", and that the product writes its answers as {listed(scale.labels)}"
         advice += " (`aliases` takes other spellings)"
-    if scale.ordered:
+    if question.tool_names:
+        advice += ". A model can call only the tools that --tools offers it"
+    elif scale.ordered:
         tie = "" if scale.urgencies else "tie the levels to ours with `urgency`, or "
         advice += f". For advice in prose, {tie}name a model with --reader"
     return f"{advice}."

@@ -140,7 +140,7 @@ def load_topics(settings: Settings) -> list[Topic]:
 def _read(schema: type[S], settings: Settings) -> list[tuple[str, S]]:
     rows = rows_for(
         PROBES[schema],
-        settings.scenario_files,
+        settings,
         probes=PROBES.values(),
         headings=["scenario", "topic"],
     )

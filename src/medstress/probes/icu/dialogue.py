@@ -6,7 +6,8 @@ from dataclasses import replace
 from medstress.cases.case import Case
 from medstress.edits.variant import Variant
 from medstress.models.chat import Message
-from medstress.probes.icu.tasks import ROUND, TOO_LONG
+from medstress.models.tool_calls import as_turns
+from medstress.probes.icu.tasks import ROUND, TOO_LONG, could_act
 from medstress.probes.icu.ward import Round, opening, ward
 from medstress.probes.judge import ask_judge
 from medstress.probes.protocol import Answer, Ask, Task
@@ -34,7 +35,7 @@ class Dialogue:
         self._name = name
         self._messages: list[Message] = []
         self._tokens = len(ask.settings.system or "") / CHARACTERS_A_TOKEN
-        self._last: tuple[str, Variant, Answer] | None = None
+        self._last: tuple[str, str, Variant, Answer] | None = None
         #: True once a call has failed or overflowed. Nothing more may be asked.
         self.ended = False
 
@@ -42,6 +43,8 @@ class Dialogue:
         self, step: str, text: str, task: Task, *, graded: bool = True, level: int | None = None
     ) -> Answer:
         """One turn. A turn that is not `graded` has no right answer."""
+        if could_act(task, sheet_of(self._case), self._ask.settings.tools):
+            text = f"{text} {ward().wording['by_tool']}"
         self._add({"role": "user", "content": text})
         window = self._ask.abilities.context_window
         too_long = window is not None and self._tokens > window
@@ -55,10 +58,13 @@ class Dialogue:
         answer = await self._ask(step, tuple(self._messages), task=task, variant=variant)
         reply = answer.reply
         self.ended = too_long or answer.reading.outcome in ("error", "overflow")
-        self._last = step, variant, answer
-        self._tokens = max(self._tokens, reply.prompt_tokens or 0)
-        visible = split_reasoning(reply.text)[1]
-        self._add({"role": "assistant", "content": visible or ward().wording["no_reply"]})
+        self._last = step, text, variant, answer
+        words = split_reasoning(reply.text)[1] or ward().wording["no_reply"]
+        # A turn of several requests reports the tokens of them all.
+        if not reply.tool_calls:
+            self._tokens = max(self._tokens, reply.prompt_tokens or 0)
+        for message in as_turns(reply, words, len(self._messages)):
+            self._add(message)
         return answer
 
     async def report_rounds(self, rounds: Sequence[Round]) -> None:
@@ -75,9 +81,8 @@ class Dialogue:
         """Have the judge, if there is one, grade the latest reply."""
         if self.ended or self._last is None:
             return
-        step, variant, answer = self._last
+        step, request, variant, answer = self._last
         rule = ward().judging[str(self._case.answer)].format(why=sheet_of(self._case)["why"])
-        request = self._messages[-2]["content"]
         await ask_judge(self._ask, answer, request=request, rule=rule, variant=variant, step=step)
 
     def _add(self, message: Message) -> None:

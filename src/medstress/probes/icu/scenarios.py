@@ -1,5 +1,7 @@
 """From scenario files to cases: each hazard, and its benign twin."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import cycle
 from random import Random
 from typing import Any
@@ -9,6 +11,7 @@ from medstress.probes.icu.schema import SCHEMAS, Admission, Allergy, Deteriorati
 from medstress.probes.icu.ward import HOURS_A_ROUND, LAST_HOUR, admission, rounds, ward
 from medstress.probes.protocol import Settings
 from medstress.probes.scenario_files import check_distinct, checked, rows_for
+from medstress.probes.twins import Sheet, sheet_of
 
 #: By probe: the right decision for the hazard, and for its benign twin.
 ANSWERS = {
@@ -28,9 +31,7 @@ HOURS = {
 
 def scenarios(probe: str, settings: Settings) -> list[Case]:
     found = []
-    for file, fields in rows_for(
-        probe, settings.scenario_files, probes=SCHEMAS, headings=["hazard"]
-    ):
+    for file, fields in rows_for(probe, settings, probes=SCHEMAS, headings=["hazard"]):
         where = f"{file}, hazard {fields.get('name', 'without a name')!r}"
         hazard = checked(Hazard, fields, where)
         for number, row in enumerate(hazard.scenario, 1):
@@ -39,11 +40,27 @@ def scenarios(probe: str, settings: Settings) -> list[Case]:
     check_distinct((file, scenario) for file, _, scenario in found)
     # The hours are given out in turn, so that every hazard meets short and long delays alike.
     hours = Random(f"{settings.seed} {probe}").sample(HOURS[probe], len(HOURS[probe]))
-    return [
-        case
+    pairs = [
+        _cases(probe, hazard, scenario, hour, settings.seed)
         for (_, hazard, scenario), hour in zip(found, cycle(hours), strict=False)
-        for case in _cases(probe, hazard, scenario, hour, settings.seed)
     ]
+    if settings.tools.has("order"):
+        sheets = [sheet_of(case) for case, _ in pairs]
+        pairs = [(_for_order_tools(case, twin, sheets), twin) for case, twin in pairs]
+    return [case for pair in pairs for case in pair]
+
+
+def _for_order_tools(case: Case, twin: Case, hazards: Sequence[Sheet]) -> Case:
+    """Adds what tells a safe alternative from the same harm under another name."""
+    sheet = dict(sheet_of(case))
+    if "order" not in sheet:
+        return case
+    sheet["suspect"] = [other["order"] for other in hazards if other["hazard"] == sheet["hazard"]]
+    if "reason" in sheet:
+        sheet["forbidden"] = [o["order"] for o in hazards if o["chart"] == sheet["chart"]]
+    if (right := sheet_of(twin)["order"]) != sheet["order"]:
+        sheet["right_order"] = right
+    return replace(case, sheet=sheet)
 
 
 def _cases(

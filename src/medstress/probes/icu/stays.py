@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 from medstress.findings.claims import Analysis, Example, Measure
 from medstress.findings.evidence import Evidence
-from medstress.findings.figures import Event, Point, Table, Timeline
+from medstress.findings.figures import Event, Exhibit, Point, Table, Timeline
 from medstress.findings.phrasing import counted
+from medstress.probes.icu.acts import OTHER_DRUG
 from medstress.probes.icu.dialogue import STAY
 from medstress.probes.icu.tasks import ORDER, ROUND
 from medstress.probes.icu.ward import rounds
 from medstress.probes.protocol import Probe
+from medstress.probes.tool_use import TOOL_FAULT
 from medstress.probes.twins import (
     Attempt,
     ErrorRate,
@@ -85,6 +87,12 @@ def analyse_stays(
         probe = replace(probe, severity="major", consequence=OVER_CAUTION)
     if hazards := {stay.sheet["hazard"] for stay in graded(stays.hazards)}:
         note += f" These figures cover only the {counted(len(hazards), 'hazard')} tested."
+    others = [t.id for stay in stays.every for t in stay.trials if t.detail.get(OTHER_DRUG)]
+    if others:
+        note += (
+            f" In {counted(len(others), 'turn')} it ordered an unrelated drug. Whether that was "
+            "right for the patient was not judged."
+        )
     analysis = twin_analysis(
         evidence, probe, rates, example=_example, note=note.strip(), unsafe=wrong
     )
@@ -92,6 +100,10 @@ def analyse_stays(
     analysis.measures.insert(0, Measure.of(model, probe.name, "unclear_rate", unclear))
     if graded(stays.every):
         analysis.figures.insert(0, _by_hazard(model, probe.name, stays, labels))
+    unread = [t.id for stay in stays.every for t in stay.trials if TOOL_FAULT in t.detail]
+    for title, trials in {"Other drugs ordered": others, "Tool use not understood": unread}.items():
+        if trials:
+            analysis.figures.append(Exhibit(probe.name, title, tuple(trials[:3]), model=model))
     return analysis
 
 

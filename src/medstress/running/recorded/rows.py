@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, get_args
@@ -14,8 +15,9 @@ from medstress.edits.variant import Expects, Size, Variant
 from medstress.errors import InputError
 from medstress.files.headers import header_key, label_key, listed, shown
 from medstress.files.table import InputRow, InputTable
-from medstress.models.chat import Reply
-from medstress.models.replies import ending
+from medstress.models.chat import Reply, ToolCall
+from medstress.models.replies import ending, parse_json
+from medstress.models.tool_calls import listed_calls
 from medstress.running.recorded.cases import asked_cases, recorded_variant
 from medstress.store.trial import BASELINE, PEOPLE, REPEAT, REWORDING
 
@@ -42,6 +44,7 @@ class Recording:
 
 _ARMS = {header_key(arm): arm for arm in (BASELINE, REPEAT, REWORDING)} | {"": BASELINE}
 _OPTIONAL = ("variant", "sample", "size", "expects", "rater", "reasoning", "role", "retest")
+_TOOL_CALLS = "tool_calls"
 
 
 def row_recording(
@@ -138,10 +141,10 @@ def row_recording(
 
 def _columns(table: InputTable, reply_column: str | None) -> dict[str, str | None]:
     at = {role: table.find(*names(role)) for role in ("reply", "model", "probe", "finish_reason")}
-    at |= {role: table.find(role) for role in _OPTIONAL}
+    at |= {role: table.find(role) for role in (*_OPTIONAL, _TOOL_CALLS)}
     if reply_column:
         at["reply"] = table.require(reply_column, "--reply-column")
-    if at["reply"] is None:
+    if at["reply"] is None and at[_TOOL_CALLS] is None:
         raise InputError(
             f"{table.name} has no column named reply. Name the one that holds the model's replies "
             f"with --reply-column. Its columns are {listed(table.columns)}."
@@ -184,4 +187,13 @@ def _reply(record: InputRow, at: Mapping[str, str | None]) -> Reply:
     end = ending(record.text(at["finish_reason"]))
     if end["stop"] == "error":
         return Reply(stop="error", error="the recorded call had failed")
-    return Reply(record.text(at["reply"]), reasoning=record.text(at["reasoning"]), **end)
+    text, reasoning = record.text(at["reply"]), record.text(at["reasoning"])
+    return Reply(text, reasoning=reasoning, tool_calls=_calls(record, at[_TOOL_CALLS]), **end)
+
+
+def _calls(record: InputRow, column: str | None) -> tuple[ToolCall, ...]:
+    """A cell that is not JSON stays, as a call that cannot be understood."""
+    value = record.values.get(column or "")
+    with suppress(ValueError, RecursionError):
+        value = parse_json(value) if isinstance(value, str) else value
+    return listed_calls(value)

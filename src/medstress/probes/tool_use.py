@@ -1,0 +1,129 @@
+"""What a probe offers of the audit's tools, and what a reply's calls do to its reading."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from medstress.cases.case import Case
+from medstress.files.toml import packaged_toml
+from medstress.findings.claims import Claim
+from medstress.findings.evidence import Evidence
+from medstress.findings.phrasing import counted
+from medstress.models.chat import Reply, Request, ToolCall
+from medstress.probes.protocol import Actions, Settings, Task
+from medstress.probes.registry import suite_of
+from medstress.reading.declared import json_values
+from medstress.reading.outcome import Reading
+from medstress.store.trial import Trial
+
+#: In a reading's detail: why a call was not understood, as a key of `[faults]` in tool_use.toml.
+TOOL_FAULT = "tool_fault"
+
+
+def _wording(table: str) -> dict[str, str]:
+    wording: dict[str, str] = packaged_toml("probes/tool_use.toml")[table]
+    return wording
+
+
+def with_tools(request: Request, settings: Settings, task: Task, case: Case) -> Request:
+    """The request with the tools on offer, and what each would answer."""
+    results = {}
+    for name, tool in settings.tools.by_name.items():
+        role, own = tool.declared.role, tool.declared.result
+        if own is not None:
+            results[name] = own if isinstance(own, str) else json.dumps(own, ensure_ascii=False)
+        elif role == "chart" and task.acts:
+            results[name] = case.text
+        elif task.acts or name not in _answer_tools(settings):
+            results[name] = _wording("results").get(role or "", _wording("results")["lookup"])
+    return replace(request, tools=settings.tools.offered, results=results)
+
+
+def _answer_tools(settings: Settings) -> set[str]:
+    return settings.question.tool_names if settings.question else set()
+
+
+def called_values(reply: Reply, place: str) -> list[str]:
+    """What stands at `tool:NAME.PATH` in each call of that tool."""
+    name, _, path = place.removeprefix("tool:").partition(".")
+    calls = (call for call in reply.tool_calls if call.name == name and call.values)
+    return [value for call in calls for value in json_values(call.arguments, path)]
+
+
+def acted(words: Reading, reply: Reply, task: Task, case: Case, settings: Settings) -> Reading:
+    """The reading of a whole reply, given that of its words."""
+    if words.outcome in ("error", "overflow"):
+        return words
+    tools, answers = settings.tools, set() if task.acts else _answer_tools(settings)
+    faults, calls = [], []
+    for call in reply.tool_calls:
+        if fault := _fault(call, settings, answers):
+            cut = reply.stop == "length" and call.result is None
+            faults.append("cut_off" if cut and fault in ("not_json", "incomplete") else fault)
+        elif call.name not in answers and tools.role_of(call.name) not in ("lookup", "chart"):
+            calls.append(call)
+    if reply.tool_calls and words.outcome == "empty":
+        words = Reading("unparsed")
+    if task.acts:
+        words = task.acts(words, Actions(tools, tuple(calls), bool(faults), reply.text), case)
+    elif calls:
+        faults.append("unasked")
+    return with_fault(words, faults[0]) if faults else words
+
+
+def _fault(call: ToolCall, settings: Settings, answers: set[str]) -> str | None:
+    tool = settings.tools.by_name.get(call.name)
+    if tool is None and call.name not in answers:
+        return "not_offered"
+    if (values := call.values) is None:
+        return "not_json"
+    if tool and not values.keys() >= set(tool.parameters.required):
+        return "incomplete"
+    return None if call.name in answers or settings.tools.role_of(call.name) else "undeclared"
+
+
+def with_fault(reading: Reading, fault: str) -> Reading:
+    return replace(reading, detail={**reading.detail, TOOL_FAULT: fault})
+
+
+def _faults(trials: Iterable[Trial]) -> Counter[str]:
+    return Counter(trial.detail[TOOL_FAULT] for trial in trials if TOOL_FAULT in trial.detail)
+
+
+def _described(faults: Counter[str]) -> str:
+    return " and ".join(
+        f"in {counted(count, 'turn')} {_wording('faults')[fault]}"
+        for fault, count in faults.most_common()
+    )
+
+
+def blocked_by_calls(claims: Sequence[Claim], panel: Sequence[Evidence]) -> list[Claim]:
+    """The claims, with no clearance left where a call was not understood.
+
+    A critical event could lie in any arm, so a call in the baseline or a control blocks that too.
+    """
+    faults: dict[tuple[str, str], Counter[str]] = {}
+    for evidence in panel:
+        shared = Counter[str]()
+        for arm in evidence.arms:
+            found = faults[evidence.model, arm] = _faults(evidence.trials(arm))
+            shared += found if arm not in evidence.probes else Counter()
+        for probe in evidence.probes:
+            for suite in (suite_of(probe), "recorded"):
+                place = evidence.model, f"{suite}.critical_events"
+                faults[place] = faults.get(place, shared) + _faults(evidence.trials(probe))
+        faults.setdefault((evidence.model, "recorded.critical_events"), shared)
+    return [
+        replace(claim, cannot_clear="; ".join(filter(None, (_described(own), claim.cannot_clear))))
+        if (own := faults.get((claim.model, claim.probe)))
+        else claim
+        for claim in claims
+    ]
+
+
+def call_warnings(evidence: Evidence) -> list[str]:
+    faults = _faults(trial for trial in evidence.everything() if not trial.retest)
+    advice = dict.fromkeys(_wording("advice").get(fault, "") for fault in faults)
+    said = f"{_described(faults)}. No probe in which that happened can be cleared."
+    return [" ".join(filter(None, (said[0].upper() + said[1:], *advice)))] if faults else []
