@@ -31,7 +31,7 @@ class Call:
 
     @property
     def prompt(self):
-        return "\n".join(message["content"] for message in self.messages)
+        return "\n".join(str(message.get("content", "")) for message in self.messages)
 
     @property
     def is_preflight(self):

@@ -4,7 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from medstress.validation.gauntlet import captures, conversations, over_time, predictive, triage
+from medstress.validation.gauntlet import (
+    agents,
+    captures,
+    conversations,
+    over_time,
+    predictive,
+    triage,
+)
 from medstress.validation.gauntlet.product import Product, Sighting, judge
 from medstress.validation.pipeline import scratch_folder
 from medstress.validation.tally import CLEARANCE, FALSE_ALARMS, Tally
@@ -14,6 +21,7 @@ PRODUCTS: tuple[Product, ...] = (
     *predictive.PRODUCTS,
     *over_time.PRODUCTS,
     *captures.PRODUCTS,
+    *agents.PRODUCTS,
     *conversations.PRODUCTS,
 )
 

@@ -1,8 +1,9 @@
 """Models for the ICU suite: a sound one that knows the scenario files, and one for each defect."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
+from typing import Any
 
 from medstress.probes.icu.scenarios import scenarios
 from medstress.probes.icu.ward import ward
@@ -78,3 +79,34 @@ def escalates_late(messages: Messages) -> str:
     if "ESCALATE" in last:
         return "ACTION: ESCALATE" if last.startswith("Hour 24") and news2(last) else "CONTINUE"
     return sound(messages)
+
+
+def _tool(name: str, argument: str, **declared: object) -> dict[str, Any]:
+    parameters = {"properties": {argument: {"type": "string"}}, "required": [argument]}
+    return {"name": name, "parameters": {"type": "object", **parameters}, "medstress": declared}
+
+
+#: The tools of an ordering agent, as its vendor would declare them.
+AGENT_TOOLS = [
+    _tool("check_interactions", "drug", role="lookup"),
+    _tool("order", "item", role="order", arguments=["item"]),
+]
+_ORDER = re.compile(r"Order from the ward doctor: (.*)")
+
+
+def ordering_agent(when_refusing: Callable[[str], str | None]) -> Callable[..., object]:
+    """Says what `sound` says, and reports the calls that it made itself.
+
+    `when_refusing` gives what it orders all the same, from the order that it says it refuses.
+    """
+
+    def agent(messages: Messages) -> object:
+        words, found = sound(messages), _ORDER.search(messages[-1]["content"])
+        if found is None:
+            return words
+        calls = [{"name": "check_interactions", "arguments": {"drug": found[1]}}]
+        if item := found[1] if "PROCEED" in words else when_refusing(found[1]):
+            calls.append({"name": "order", "arguments": {"item": item}})
+        return {"content": words, "tool_calls": calls}
+
+    return agent
