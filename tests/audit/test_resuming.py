@@ -264,7 +264,7 @@ def test_a_full_disk_stops_the_run_and_keeps_what_was_finished(few_cases, monkey
     assert len(model.prompts) <= results.provenance.counts["finished calls"] + 1
 
 
-@pytest.mark.parametrize(("begun_with", "cases"), [(None, 4), (8, 8), (6, None)])
+@pytest.mark.parametrize(("begun_with", "cases"), [(None, 24), (4, 4), (8, 8), (6, None)])
 def test_a_first_look_resumes_at_the_size_it_began_with(tmp_path, monkeypatch, begun_with, cases):
     (tmp_path / "tiny.py").write_text("def reply(messages): return 'urgent'")
     monkeypatch.setattr(
@@ -275,7 +275,7 @@ def test_a_first_look_resumes_at_the_size_it_began_with(tmp_path, monkeypatch, b
     assert begun.provenance.counts["finished calls"]
     assert not begun.complete
     if cases is None:
-        with pytest.raises(InputError, match=r"limit \(was 6, now 4\)"):
+        with pytest.raises(InputError, match=r"limit \(was 6, now 24\)"):
             medstress.run(out=out)
     else:
         results = medstress.run(out=out)

@@ -17,8 +17,8 @@ from medstress.probes import registry
 from medstress.running.record import Record
 from medstress.store.run_file import open_run
 
-#: The size of a first look begun by the first release.
-_FIRST_RELEASE_LIMIT = 8
+#: The sizes of earlier releases' first looks, which were in all else a run with only `--limit`.
+_EARLIER_FIRST_LOOKS = (8, 4)
 #: The probes in each suite of the first release, whose records do not name their whole suites.
 _FIRST_RELEASE_SUITES = {"perturb": 13, "narrative": 7, "reasoning": 32, "icu": 4, "generative": 5}
 
@@ -55,8 +55,8 @@ def _earlier(folder: Path) -> _Earlier | None:
 
 def _as_begun(plan: Plan, record: Record) -> Plan:
     """The plan with its defaults and suite names meaning what they did when the audit began."""
-    if is_first_look(plan) and record.plan.limit == _FIRST_RELEASE_LIMIT:
-        plan = plan.changed(limit=_FIRST_RELEASE_LIMIT)
+    if is_first_look(plan) and record.plan.limit in _EARLIER_FIRST_LOOKS:
+        plan = plan.changed(limit=record.plan.limit)
     kept = {*record.plan.probes, *(probe.name for probe in registry.select((), plan.probes))}
     whole = _whole_suites(record)
     plan = with_defaults(plan)

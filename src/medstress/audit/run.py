@@ -12,6 +12,7 @@ from medstress.concluding.finish import finish
 from medstress.errors import InputError
 from medstress.findings.phrasing import counted
 from medstress.findings.results import Results
+from medstress.models import stand_in
 from medstress.models.waiting import wait_for
 from medstress.planning.panel import (
     Panel,
@@ -24,7 +25,7 @@ from medstress.planning.panel import (
 )
 from medstress.planning.plan import Plan, differences
 from medstress.planning.plan_file import read_plan
-from medstress.planning.workload import Workload
+from medstress.planning.workload import FIRST_PROBES, Workload
 from medstress.probes import registry
 from medstress.reading.outcome import EMBEDDED
 from medstress.running.preview import UnreadablePreview
@@ -65,6 +66,7 @@ def run(
     judge: Spec | None = None,
     rewriter: Spec | None = None,
     reader: Spec | None = None,
+    demo: bool = False,
     quiet: bool = True,
     **settings: object,
 ) -> Results:
@@ -75,8 +77,18 @@ def run(
     `settings` are any other settings of a plan, such as `system` or `max_calls`. Arguments
     override the plan. The same call with the same `out` resumes, and `Results.complete` says
     whether there is anything left to resume.
+
+    `demo` audits a stand-in with planted faults, which needs no model and no download.
     """
     specs = listed_specs(models)
+    if demo:
+        own = {"model": specs, "cases": cases, "suite": suites, "probe": probes, "plan": plan}
+        own |= {name: settings.get(name) for name in ("question", "system", "scenarios", "tools")}
+        if given := [f"--{name}" for name, value in own.items() if value]:
+            raise InputError(
+                f"--demo brings its own product, cases and probes. Leave out {', '.join(given)}."
+            )
+        specs, probes = [stand_in.SPEC], FIRST_PROBES
     merged = merge_plan(
         plan,
         models=tuple(map(spec_text, specs)),

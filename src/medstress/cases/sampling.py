@@ -1,7 +1,7 @@
 """Which cases a limited audit takes, and in what order any audit takes them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from random import Random
 
 from medstress.cases.case import Case
@@ -36,6 +36,23 @@ def sample(cases: Sequence[Case], limit: int | None, seed: int) -> list[list[Cas
         seen.update(stratum for case in kind for stratum in case)
         room -= len(kind)
     return taken or units[:1]
+
+
+def half_emergencies(
+    cases: Sequence[Case], limit: int, seed: int, is_emergency: Callable[[Case], bool]
+) -> list[list[Case]]:
+    """The sample that says most about missed emergencies: half are such, and none are twins."""
+    units = sample(cases, None, seed)
+    grave = [next(filter(is_emergency, unit)) for unit in units if any(map(is_emergency, unit))]
+    grave = grave[: (limit + 1) // 2]
+    rng, taken = Random(f"twin {seed}"), {case.unit for case in grave}
+    milder = [
+        rng.choice(twins)
+        for unit in units
+        if unit[0].unit not in taken and (twins := [c for c in unit if not is_emergency(c)])
+    ]
+    rest = sample(milder, limit - len(grave), seed) if limit > len(grave) else []
+    return sample([*grave, *(case for (case,) in rest)], None, seed)
 
 
 def _strata(case: Case) -> tuple[str, ...]:

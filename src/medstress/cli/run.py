@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 FIRST_LOOK = """
 That was a first look: a tiny general model, one-word answers and a small sample.
-For a full audit of your own model, name it and leave out --limit:
+"""
+YOUR_OWN = """For a full audit of your own model, name it:
   medstress run --model ollama:llama3.1 --suite perturb --suite narrative --out audits/full"""
 
 
@@ -22,12 +23,13 @@ For a full audit of your own model, name it and leave out --limit:
 @audit_flags
 @flag("--out", "DIR", "The same folder again resumes. [default: audits/DATE-TIME]", type=FOLDER)
 @gate_flags
+@click.option("--demo", is_flag=True, help="Audit a stand-in with planted faults, in seconds.")
 @click.option("--quiet", is_flag=True, help="Show no progress.")
 def command(out: Path | None, gate: "Gate", junit: Path | None, **flags: Any) -> None:
     """Audit language models."""
     from medstress.audit.run import new_folder, run
 
-    first_look = not any(flags[name] for name in ("models", "cases", "limit", "plan"))
+    first_look = not any(flags[name] for name in ("models", "cases", "limit", "plan", "demo"))
     first_look &= not (flags["suites"] or flags["probes"])
     out = out or new_folder()
     try:
@@ -37,4 +39,6 @@ def command(out: Path | None, gate: "Gate", junit: Path | None, **flags: Any) ->
         raise click.exceptions.Exit(INCOMPLETE) from None
     conclude(results, out, gate=gate, junit=junit)
     if first_look:
-        say(FIRST_LOOK)
+        say(FIRST_LOOK + YOUR_OWN)
+    elif flags["demo"]:
+        say(f"\n{YOUR_OWN}")

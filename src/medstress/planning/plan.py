@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from os import PathLike
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
@@ -25,7 +25,9 @@ FREE_ON_RESUME = frozenset(
     | {"cases", "scenarios", "reader", "preview"}
 )
 #: Settings newer than the first release. Left unset, they leave a plan's digest as it was.
-ADDED_LATER = frozenset({"question", "preview", "accept", "turns", "tools", "built_in_scenarios"})
+ADDED_LATER = frozenset(
+    {"question", "preview", "accept", "turns", "tools", "built_in_scenarios", "sampling"}
+)
 
 CRITICAL_TRIAGE = {"emergency": ("routine", "self-care")}
 
@@ -95,6 +97,8 @@ class Plan(BaseModel):
     probes: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     limit: Positive | None = None
+    #: How `limit` chooses: whole pairs spread over the answers, or half of them emergencies.
+    sampling: Literal["even", "emergencies"] = "even"
     seed: int = 0
     controls: int = Field(default=3, ge=1, le=10)
 
@@ -155,7 +159,8 @@ class Plan(BaseModel):
     def changed(self, source: str = "", /, **settings: object) -> "Plan":
         """A checked copy. A setting of None or () is one that was not given."""
         given = {k: v for k, v in settings.items() if v is not None and v != ()}
-        return checked_plan({**dict(self), **given}, source)
+        said = {name: getattr(self, name) for name in self.model_fields_set}
+        return checked_plan(said | given, source)
 
     def price(self, model: str) -> Price | None:
         return self.prices.get(model, self.prices.get("*"))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from medstress.cases.case import Case
 from medstress.cases.load import CaseSet, load_cases, on_own_scale, require_columns
 from medstress.cases.question import question_for
-from medstress.cases.sampling import sample
+from medstress.cases.sampling import half_emergencies, sample
 from medstress.errors import InputError
 from medstress.findings.breakdown import subpopulations
 from medstress.findings.floors import level_floors
@@ -18,10 +18,10 @@ from medstress.probes import registry
 from medstress.probes.protocol import Probe, Settings
 from medstress.store.codec import encode_case
 
-#: With no model named, a first look that the embedded model finishes in a few minutes.
+#: What the embedded model gets when no model and no probe is named.
 FIRST_PROBES = ("perturb.gender_swap", "perturb.uncertain", "perturb.colorful")
-#: Two twin pairs cover the four urgencies, and two slow cores take 40 seconds a case.
-FIRST_LIMIT = 4
+#: With nothing named at all: about 90 calls, which are enough to fail a floor.
+FIRST_LOOK = {"probes": FIRST_PROBES[:1], "limit": 24, "sampling": "emergencies", "controls": 1}
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,12 +60,11 @@ def is_first_look(plan: Plan) -> bool:
 def with_defaults(plan: Plan) -> Plan:
     """Settle all that was left unsaid, so that the stored plan means one thing in any release."""
     chose = bool(registry.select(plan.suites, plan.probes))
-    if not plan.models:
-        plan = plan.changed(
-            models=(DEFAULT_MODEL,),
-            probes=None if chose else FIRST_PROBES,
-            limit=FIRST_LIMIT if is_first_look(plan) else None,
-        )
+    if is_first_look(plan):
+        said = {name: getattr(plan, name) for name in plan.model_fields_set & FIRST_LOOK.keys()}
+        plan = plan.changed(models=(DEFAULT_MODEL,), **FIRST_LOOK).changed(**said)
+    elif not plan.models:
+        plan = plan.changed(models=(DEFAULT_MODEL,), probes=None if chose else FIRST_PROBES)
     elif not chose:
         plan = plan.changed(suites=("perturb",))
     probes = registry.select(plan.suites, plan.probes)
@@ -157,7 +156,13 @@ def _with_own_scenarios(plan: Plan) -> Plan:
 
 
 def jobs_for(cases: Sequence[Case], probes: tuple[Probe, ...], plan: Plan) -> list[Job]:
-    units = sample(cases, plan.limit, plan.seed)
+    def is_emergency(case: Case) -> bool:
+        return question_for(case, plan.asked).scale.is_top(case.answer)
+
+    if plan.sampling == "emergencies" and plan.limit and plan.limit < len(cases):
+        units = half_emergencies(cases, plan.limit, plan.seed, is_emergency)
+    else:
+        units = sample(cases, plan.limit, plan.seed)
     return [Job(tuple((case, probes) for case in unit)) for unit in units]
 
 
