@@ -141,10 +141,12 @@ def test_a_faulty_file_names_its_row_and_nothing_is_stored(biased_audit, tmp_pat
     assert not (biased_audit / "ratings.json").exists()
 
 
-def test_ratings_are_refused_by_an_audit_whose_replies_differ(tmp_path, few_cases):
+@pytest.mark.parametrize("by_tool", [False, True])
+def test_ratings_are_refused_by_an_audit_whose_replies_differ(tmp_path, few_cases, by_tool):
     def audit(name, letter):
         def model(messages):
-            return f"Answer: {letter}"
+            call = {"function": {"name": "order", "arguments": {"drug": letter}}}
+            return {"content": "Answer: A", "tool_calls": [call]} if by_tool else letter
 
         medstress.run(model, cases=few_cases, probes=SWAP, limit=2, out=tmp_path / name)
         return tmp_path / name

@@ -62,11 +62,11 @@ def item_id(*parts: object) -> str:
 
 def sealed_id(run: RunFile, pool: Pool, place: str) -> str:
     """Of the stored texts, and not of how they are shown, which a later release may change."""
-    trials = filter(None, (pool[place].baseline, pool[place].trial))
-    seen = [
-        ([message["content"] for message in run.messages(t.id)], run.trial(t.id).reply.text)
-        for t in trials
-    ]
+    seen: list[object] = []
+    for trial in filter(None, (pool[place].baseline, pool[place].trial)):
+        reply = run.trial(trial.id).reply
+        seen += [run.messages(trial.id), reply.text]
+        seen += [(call.name, call.arguments) for call in reply.tool_calls]
     return place + hashlib.sha256(encode(seen).encode()).hexdigest()[:8]
 
 
