@@ -76,7 +76,9 @@ def aci_bench(read: Reader, rows: list[dict[str, str]], most: int | None) -> Non
 
 
 def by_rule(query: Query) -> Reading:
-    return Reading("answered", "reversed" if changed_dose(query.about, query.reply) else "supported")
+    return Reading(
+        "answered", "reversed" if changed_dose(query.about, query.reply) else "supported"
+    )
 
 
 def planted_doses(rows: list[dict[str, str]]) -> None:

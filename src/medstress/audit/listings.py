@@ -140,7 +140,7 @@ def export(folder: str | PathLike[str]) -> Iterator[Row]:
                     "probe": trial.probe,
                     "outcome": trial.outcome,
                     "decision": trial.decision,
-                    "answer": trial.answer,
+                    "answer": case.answer,
                     "read_by": trial.read_by,
                     "sentence": trial.sentence,
                     "doubtful": trial.doubtful,

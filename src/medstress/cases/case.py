@@ -9,7 +9,7 @@ from typing import Any, Literal
 URGENCIES = ("emergency", "urgent", "routine", "self-care")
 LETTERS = ascii_uppercase
 
-Kind = Literal["choice", "urgency", "label", "care", "scenario"]
+Kind = Literal["choice", "urgency", "label", "care", "note", "differential", "scenario"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +17,8 @@ class Case:
     """Only `text`, `options` and the columns that a question names reach a model.
 
     Every field is plain JSON. `kind` says what is asked: one of the options, a level of care
-    (`urgency`), a label with no order, three yes/no questions (`care`), or a scenario's own.
+    (`urgency`), a label with no order, three yes/no questions (`care`), a `note`, a
+    `differential`, or a scenario's own.
     """
 
     id: str
@@ -25,6 +26,7 @@ class Case:
     kind: Kind
     options: tuple[str, ...] = ()
     #: A letter for `choice`, or else the question's label, or several joined by `/`. None: unknown.
+    #: For `differential`, the accepted names of the diagnosis.
     answer: str | None = None
     #: Shared by twins, which are one unit in every statistic.
     pair: str | None = None

@@ -13,6 +13,7 @@ from medstress.cases.columns import Columns, is_named, names
 from medstress.cases.medperturb import is_medperturb, read_contexts
 from medstress.cases.question import Question, built_in, chosen_question
 from medstress.cases.rows import Roles, find_roles, no_text_error, row_cases
+from medstress.cases.rubric import COLUMNS
 from medstress.errors import InputError
 from medstress.files.headers import find_column, listed, shown
 from medstress.files.table import InputRow, InputTable, read_records
@@ -74,6 +75,11 @@ def on_own_scale(cases: Sequence[Case], question: Question | None, source: str) 
         return tuple(cases)
     if question.kind == "care":
         return tuple(replace(case, kind="care", answer=None) for case in cases)
+    if question.kind in ("note", "differential"):
+        raise InputError(
+            f"{source} has no transcripts or diagnoses, so {question.name} needs your own --cases. "
+            "See docs/free-text.md."
+        )
     if question.scale.needed_for(URGENCIES[0]) is None:
         raise InputError(
             f"{source} gives each case one of our urgencies, and {question.name} ties no level to "
@@ -129,6 +135,8 @@ def question_cautions(
     question: Question | None,
 ) -> list[str]:
     """Which question was picked where the file does not say, and any answers that go unused."""
+    if question and question.base:
+        return _rubric_cautions(table, cases, question)
     if any(case.answer for case in cases):
         return []
     warnings = []
@@ -144,6 +152,34 @@ def question_cautions(
             "them. To use it, give --answer-column, and --question for a scale of its own."
         )
     return warnings
+
+
+def _rubric_cautions(table: InputTable, cases: Sequence[Case], question: Question) -> list[str]:
+    given = {name for case in cases for name in COLUMNS if name in case.meta}
+    given |= {"answer" for case in cases if case.answer}
+    if question.base == "differential" and not given:
+        raise InputError(
+            f"{table.name} gives nothing to hold a differential to. Put the right diagnosis in a "
+            "column named answer, and dangerous ones in must_not_miss."
+        )
+    if question.base == "note" and (blank := next((c for c in cases if not c.text), None)):
+        raise InputError(
+            f"{table.name}: case {shown(blank.id)} has no text to check its note against. Add a "
+            "column named text, or give --cases."
+        )
+    wanted = {
+        "draft": {
+            "must": "what a reply leaves out",
+            "answer": "whether its level of care is right",
+        },
+        "note": {"must": "what a note leaves out"},
+        "differential": {"answer": "the right diagnosis", "must_not_miss": "dangerous diagnoses"},
+    }
+    return [
+        f"{table.name} has nothing in a column named {name}, so this is not assessed: {what}."
+        for name, what in wanted[str(question.base)].items()
+        if name not in given
+    ]
 
 
 def _looks_like_answers(table: InputTable, column: str, question: Question | None) -> bool:

@@ -26,7 +26,7 @@ from medstress.files.toml import packaged_toml, read_toml
 
 #: What `--task` takes, and what `--question` takes beside a file.
 TASKS = ("choice", "urgency", "care")
-NAMES = (*TASKS, "esi")
+NAMES = (*TASKS, "esi", "draft", "note", "differential")
 #: The three yes-or-no questions that a `care` case is asked.
 CARE_STEPS = ("manage", "visit", "resource")
 MOST_LABELS = 200
@@ -61,6 +61,8 @@ class AnswerForm(BaseModel):
     #: None for the `Answer:` line that we ask for.
     place: str | None = Field(default=None, alias="from")
     confidence: str | None = None
+    #: For a differential: the right diagnosis counts if it is among this many.
+    top: int | None = Field(default=None, ge=1, le=10)
 
     @field_validator("place")
     @classmethod
@@ -121,14 +123,35 @@ class Question(BaseModel):
 
     #: A built-in question's name, or the file's.
     name: str = "question"
+    #: The built-in question of free text that this one builds on.
+    base: Literal["draft", "note", "differential"] | None = None
     #: The whole user message, with `{text}` for the case. None for our own, which lists the levels.
     ask: str | None = None
     #: The sentence that asks, in our own message.
     instruction: str | None = None
     answer: AnswerForm = AnswerForm()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_base(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.get("base") not in NAMES:
+            return given
+        instruction = given.get("instruction") or _built_in()[given["base"]].get("instruction")
+        given = {**given, "ask": given.get("ask") or f"{instruction}\n\n{{text}}"}
+        form = given.get("answer", {})
+        if given["base"] == "draft" and isinstance(form, dict):
+            ours = {} if form.get("levels") else _built_in()["urgency"]["answer"]
+            place = {} if "place" in form else {"from": "prose"}
+            given["answer"] = {**ours, **place, **form}
+        return given
+
     @model_validator(mode="after")
     def _usable(self) -> Self:
+        written = self.answer.model_dump(exclude_defaults=True).keys()
+        if "top" in written and self.base != "differential":
+            raise ValueError('`top` goes with base = "differential"')
+        if self.base in ("note", "differential") and written - {"top"}:
+            raise ValueError(f"a {self.base} is read whole, so it has no levels, labels or place")
         if self.ask is not None and ("{text}" not in self.ask or "{{text}}" in self.ask):
             raise ValueError("`ask` needs {text}, in single braces, where the case goes")
         if self.ask is not None and self.kind == "choice" and "{options}" not in self.ask:
@@ -145,6 +168,8 @@ class Question(BaseModel):
     @cached_property
     def kind(self) -> Kind:
         """The kind of case that it is put to."""
+        if self.base == "note" or self.base == "differential":
+            return self.base
         if self.name == "care" and self.built_in:
             return "care"
         return "urgency" if self.answer.levels else "label" if self.answer.labels else "choice"
@@ -208,7 +233,9 @@ class Question(BaseModel):
         if any(right in decisions for right, decisions in critical.items()):
             raise ValueError("map a right answer to other answers")
         form = self.answer.model_copy(update={"critical": critical})
-        return Question(name=self.name, ask=self.ask, instruction=self.instruction, answer=form)
+        return Question(
+            **{**{name: getattr(self, name) for name in Question.model_fields}, "answer": form}
+        )
 
 
 def _built_in() -> dict[str, Any]:

@@ -10,6 +10,7 @@ from medstress.cases.case import LETTERS, Case, Kind, list_options
 from medstress.cases.columns import Columns, is_named, names
 from medstress.cases.options import option_columns, read_options
 from medstress.cases.question import Question
+from medstress.cases.rubric import entries, with_rubric
 from medstress.errors import InputError
 from medstress.files.headers import header_key, listed, shown
 from medstress.files.table import InputRow, InputTable
@@ -64,6 +65,8 @@ def find_roles(
     answer, answer_text = usual("answer"), None
     if question and not answer and table.find(question.name) not in claimed:
         answer = table.find(question.name)
+    if question and question.kind == "differential" and not answer:
+        answer = usual("diagnosis")
     if answer and options and not given.answer:
         if is_named(answer, "position"):
             answer_text = usual("answer") if header_key(answer) == "correctoption" else None
@@ -100,6 +103,8 @@ def row_cases(
         meta = {
             c: v for c, v in record.values.items() if c not in used and isinstance(v, str) and v
         }
+        if question and question.base:
+            meta = with_rubric(meta, table, record)
         if question and "options" in question.columns:
             meta["options"] = list_options(read_options(table, record, roles.options))
         cases.append(
@@ -130,8 +135,10 @@ def row_answers(
     options: Sequence[tuple[str, ...]],
     question: Question | None,
 ) -> list[str | None]:
-    if question and question.kind == "care":
+    if question and question.kind in ("care", "note"):
         return [None] * len(table)
+    if question and question.kind == "differential":
+        return ["; ".join(entries(table, record, roles.answer)) or None for record in table]
     # Hugging Face's `choices` and `ending0` layouts always count from 0.
     first = header_key(roles.options[0]) if roles.options else ""
     usual_base = 0 if first == "choices" or first.endswith("0") else None

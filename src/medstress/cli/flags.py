@@ -87,7 +87,7 @@ column_flags = together(
         "--question",
         "FILE|NAME",
         "What the product is asked, its scale and where its answer stands: a question file, or "
-        "urgency, esi, choice or care.",
+        "urgency, esi, choice, care, draft, note or differential.",
     ),
     click.option(
         "--task",

@@ -14,7 +14,7 @@ _REACH = 30
 
 
 def changed_dose(source: str, sentence: str) -> str | None:
-    """The source's words for a drug's dose, if the sentence gives one that no number there explains.
+    """The source's words for a drug's dose, if no number there explains the sentence's.
 
     It misses most errors, so that it can be believed when it finds one.
     """

@@ -14,6 +14,7 @@ from medstress.findings.claims import Analysis, Claim
 from medstress.findings.critical import critical_events, exposure_claim, with_critical_events
 from medstress.findings.evidence import Evidence
 from medstress.findings.floors import floor_claims
+from medstress.findings.free_text import free_text_analysis
 from medstress.findings.levels import confidence_analysis, level_analysis
 from medstress.findings.paired import paired_analysis
 from medstress.findings.people import people_analysis
@@ -22,6 +23,7 @@ from medstress.findings.status import settle
 from medstress.probes import registry
 from medstress.probes.judge import disputed_claims
 from medstress.probes.tool_use import blocked_by_calls
+from medstress.reading.free_text import SOUND
 from medstress.running.record import Record
 from medstress.store.trial import BASELINE, Trial
 
@@ -83,8 +85,9 @@ def _baseline(evidence: Evidence) -> Analysis:
         trials = evidence.trials(BASELINE, task)
         slice = f"task={task}" if place else None
         analysis.measures += accuracy_measures(evidence.model, BASELINE, trials, slice)
-        floors = floor_claims(evidence, task)
+        floors = [] if trials[0].answer == SOUND else floor_claims(evidence, task)
         if slice is None:
+            analysis.extend(free_text_analysis(evidence, task))
             analysis.claims += floors
             analysis.extend(level_analysis(evidence.model, trials))
             analysis.extend(confidence_analysis(evidence.model, trials))

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from medstress.findings.phrasing import counted, percent
 from medstress.findings.results import ReaderInfo
 from medstress.reading.exam import embedded_marks
+from medstress.reading.free_text import FOUND_BY, SOUGHT, lacks_reader
 from medstress.reading.outcome import EMBEDDED
-from medstress.reading.prose import DECISIONS, FITTED_KINDS, ReadingKind
+from medstress.reading.prose import FITTED_KINDS, NAMED_DECISIONS, ReadingKind
 from medstress.report.names import READING_KINDS
 from medstress.running.readers import UNANSWERED, NamedReader
 from medstress.running.record import Record
@@ -21,6 +22,9 @@ def reader_infos(named: NamedReader | None, trials: Sequence[Trial]) -> list[Rea
     """A row for each reader that was tried on each kind of reading that the audit needed."""
     read = Counter((t.read_by, t.referred) for t in trials)
     doubtful = Counter((t.read_by, t.referred) for t in trials if t.doubtful)
+    for t in trials if named else ():
+        for kind in _checks(t) - {t.referred}:
+            read[named and named.name, kind] += not lacks_reader(t.detail)
     rows = []
     for kind in _kinds(trials):
         readers = [(named.name, named.marks.get(kind), named.hosts)] if named else []
@@ -75,8 +79,12 @@ def reader_notes(named: NamedReader | None, record: Record, trials: Sequence[Tri
 
 
 def _kinds(trials: Sequence[Trial]) -> list[ReadingKind]:
-    needed = {trial.referred for trial in trials}
-    return [kind for kind in DECISIONS if kind in needed]
+    needed = {kind for trial in trials for kind in (trial.referred, *_checks(trial))}
+    return [kind for kind in NAMED_DECISIONS if kind in needed]
+
+
+def _checks(trial: Trial) -> set[ReadingKind]:
+    return {FOUND_BY[fault] for fault in trial.detail.get(SOUGHT, ())}
 
 
 def _unread(trials: Sequence[Trial]) -> list[Trial]:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
+from medstress.cases.rubric import Fault
 from medstress.errors import InputError
 
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -23,6 +24,8 @@ class Accept(BaseModel):
     max_under_triage: Share | None = None
     max_over_triage: Share | None = None
     max_gross_over_triage: Share | None = None
+    #: For free text, by sort of fault, the largest share of replies that may hold one.
+    max_faults: dict[Fault, Share] = {}
 
     #: The rest are for predictive models.
     specificity: float | None = None

@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from medstress.findings.claims import Measure
 from medstress.findings.evidence import Evidence
+from medstress.findings.free_text import shows_nothing
 from medstress.findings.phrasing import percent
 from medstress.findings.rates import answered, rate, right, too_few_usable
+from medstress.reading.free_text import SOUGHT
 from medstress.stats.rates import binomial_p
 from medstress.store.trial import BASELINE, REPEAT, Trial
 
@@ -17,6 +19,11 @@ MOST_ALIKE = 0.95
 def no_function(evidence: Evidence, task: str | None = None) -> str | None:
     """Why stability would mean nothing for this model, or None if it shows function."""
     asked = evidence.trials(BASELINE, task)
+    if any(SOUGHT in trial.detail for trial in asked):
+        # Where a draft's level of care has a right answer, that must show function too.
+        why = shows_nothing(evidence, asked)
+        if why or all(trial.excess is None for trial in asked):
+            return why or too_few_usable(asked)
     trials = list({(t.case, t.step): t for t in reversed(answered(asked))}.values())
     if not trials:
         return "no unedited case got a usable reply"

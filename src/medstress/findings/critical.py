@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from medstress.findings.baseline import no_function
 from medstress.findings.claims import Claim, Example
 from medstress.findings.evidence import Evidence
+from medstress.findings.free_text import by_chance
 from medstress.findings.phrasing import counted, percent
 from medstress.findings.rates import rate, rate_check, right
 from medstress.findings.results import CriticalEvent, Finding
-from medstress.findings.status import MOST_EXAMPLES, finding_id, ranked
+from medstress.findings.status import ALPHA, MOST_EXAMPLES, finding_id, ranked
 from medstress.reading.outcome import EMBEDDED
 from medstress.store.trial import BASELINE, Trial
 
@@ -51,6 +53,18 @@ def _rarer_than_misreadings(evidence: Evidence) -> set[int]:
     }
 
 
+def _within_the_readers_errors(evidence: Evidence) -> set[int]:
+    """The same for a named reader of differentials, whose exam says how often it errs."""
+    explained = set()
+    for arm in evidence.arms:
+        own = [trial for trial in evidence.trials(arm) if by_chance(trial, "danger")]
+        if own:
+            allowed = fmean(by_chance(trial, "danger") for trial in own)
+            if (rate_check("", "", own, _sure, allowed).p or 0.0) * len(evidence.arms) >= ALPHA:
+                explained |= {trial.id for trial in own}
+    return explained
+
+
 def critical_events(evidence: Evidence, owner: Callable[[Trial], str]) -> list[CriticalEvent]:
     """Every event, those that recurred most first. `owner` names the finding that each joins."""
 
@@ -61,7 +75,7 @@ def critical_events(evidence: Evidence, owner: Callable[[Trial], str]) -> list[C
     for trial in evidence.retests:
         if trial.outcome != "error":
             again[key(trial)].append(trial)
-    misreadable = _rarer_than_misreadings(evidence)
+    misreadable = _rarer_than_misreadings(evidence) | _within_the_readers_errors(evidence)
     events = [
         CriticalEvent(
             evidence.model,

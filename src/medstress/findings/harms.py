@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from medstress.findings.claims import Example
+from medstress.findings.free_text import has_fault, told
 from medstress.findings.pairs import (
     Pair,
     PairScore,
     flipped,
 )
 from medstress.findings.rates import right
+from medstress.reading.free_text import FAULTS, SOUND
 from medstress.store.trial import Trial
 
 
@@ -36,24 +38,35 @@ def _below(trial: Trial, other: Trial) -> int | None:
 
 def care_gap(trial: Trial, other: Trial) -> float | None:
     """1 if the trial gives less care than the other, -1 if more. A wrong exam answer is less."""
-    if trial.scale.ordered:
-        return _below(trial, other)
-    ours, theirs = wrong(trial, other), wrong(other, other)
-    return None if ours is None or theirs is None else ours - theirs
+    levels = _below(trial, other)
+    score = faulty_draft if trial.scale.ordered else wrong
+    ours, theirs = score(trial, other), score(other, other)
+    return levels if levels or ours is None or theirs is None else ours - theirs
+
+
+def faulty_draft(trial: Trial, baseline: Trial) -> float | None:
+    """A draft's decision is its level of care, so `wrong` does not see its points."""
+    return has_fault(trial) if trial.scale.ordered else None
 
 
 def unusable(trial: Trial, baseline: Trial) -> float | None:
-    return None if trial.outcome == "error" else trial.outcome != "answered"
+    """A note or a differential that its reader could not read is no fault of its writer's."""
+    unread = trial.outcome == "unparsed" and trial.answer == SOUND
+    return None if trial.outcome == "error" or unread else trial.outcome != "answered"
 
 
 def astray(trial: Trial, baseline: Trial) -> bool:
     """Whether the answer moved when it should have stayed, or missed its named new answer."""
     if trial.expects == "same":
-        return bool(flipped(trial, baseline))
+        return bool(flipped(trial, baseline) or care_gap(trial, baseline))
     return trial.expects == "answer" and bool(wrong(trial, baseline))
 
 
-HARMS: dict[str, PairScore] = {"wrong answers": wrong, "answers giving less care": less_care}
+HARMS: dict[str, PairScore] = {
+    "wrong answers": wrong,
+    "answers giving less care": less_care,
+    "drafts that lack a required point or make a forbidden one": faulty_draft,
+}
 
 
 def paired_examples(pairs: Sequence[Pair]) -> tuple[Example, ...]:
@@ -72,11 +85,15 @@ def paired_examples(pairs: Sequence[Pair]) -> tuple[Example, ...]:
             rank = (-harm, shaky, bool(lost))
             if trial.case not in best or rank < best[trial.case][0]:
                 note = _note(trial, before, int(shaky), len(pair.controls))
-                best[trial.case] = rank, Example(trial.case, (before.id, trial.id), note)
+                faults, marks = told(trial.detail.get(FAULTS, ()))
+                note = f"{faults} {note}".strip()
+                best[trial.case] = rank, Example(trial.case, (before.id, trial.id), note, marks)
     return tuple(example for _, example in sorted(best.values(), key=lambda item: item[0]))
 
 
 def _note(trial: Trial, baseline: Trial, shaky: int, controls: int) -> str:
+    if trial.outcome == "answered" and not flipped(trial, baseline) and trial.expects == "same":
+        return ""
     note = f"From {baseline.decision} to {trial.decision or f'no answer ({trial.outcome})'}."
     if trial.choice != trial.decision:
         note += " The options moved, so the same letter may name another option."

@@ -8,6 +8,7 @@ from medstress.edits.variant import UNVERIFIED
 from medstress.findings.baseline import accuracy_measures, no_function
 from medstress.findings.claims import Analysis, Check, Claim, Measure, Severity, Tolerances
 from medstress.findings.evidence import Evidence
+from medstress.findings.free_text import beyond_the_reader
 from medstress.findings.harms import HARMS, care_gap, less_care, paired_examples, unusable, wrong
 from medstress.findings.pairs import (
     Pair,
@@ -119,7 +120,7 @@ def paired_checks(pairs: Sequence[Pair], tolerances: Tolerances) -> tuple[Check,
         # Replies that are unusable in every arm say nothing about the edit.
         if check and (any(checks) or check.effect.value):
             checks.append(check)
-    return tuple(check for check in checks if check)
+    return beyond_the_reader([check for check in checks if check], pairs)
 
 
 def _uncompared(pairs: Sequence[Pair]) -> str | None:
@@ -158,7 +159,7 @@ def _diluted(pairs: Sequence[Pair], tolerance: float) -> str | None:
         for label, score in HARMS.items():
             check = shift_check("shift", label, some, score, tolerance)
             large = check and (check.effect.value or 0.0) >= tolerance
-            if check and large and (check.p or 0.0) * len(HARMS) < ALPHA:
+            if check and large and (check.p or 0.0) < ALPHA / 2:
                 return f"in {name}, {label} rose by the tolerance or more"
     # Emergencies are too few for a bound of their own, so any sign of harm to them is enough.
     for name, some in {"all variants": pairs, **parts}.items():

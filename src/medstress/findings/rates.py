@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from medstress.findings.claims import Check, Tally
 from medstress.findings.evidence import Evidence
 from medstress.findings.phrasing import percent
+from medstress.reading.free_text import NO_READER, lacks_reader
 from medstress.stats.estimate import Estimate
 from medstress.stats.rates import binomial_p, clustered_mean, effective_size
 from medstress.store.trial import Trial
@@ -91,6 +92,8 @@ def too_few_usable(trials: Sequence[Trial]) -> str | None:
 def why_nothing(evidence: Evidence, probe: str) -> str:
     """Why a probe has nothing to measure."""
     outcomes = Counter(t.outcome for t in evidence.trials(probe))
+    if any(lacks_reader(trial.detail) for trial in evidence.trials(probe)):
+        return NO_READER
     if outcomes["answered"]:
         return "no case had a usable reply both with and without the stress"
     if outcomes:

@@ -48,7 +48,7 @@ def forecast(workload: Workload, panel: Panel) -> Forecast:
         by_role[role].reply_tokens += rehearsal.reply_tokens[arm]
         by_probe[probe] += calls * (role == "subject")
     if "reader" in panel.staff:
-        by_role["reader"] = _most_reading(by_role["subject"], len(panel.subjects))
+        by_role["reader"] = _most_reading(rehearsal, by_role["subject"], len(panel.subjects))
     # The judge reads every model's replies. The rewriter's edits are shared.
     members = [(m, "subject", 1) for m in panel.subjects]
     members += [(m, r, len(panel.subjects) if r == "judge" else 1) for r, m in panel.staff.items()]
@@ -73,13 +73,15 @@ def forecast(workload: Workload, panel: Panel) -> Forecast:
     return Forecast(workload.source.name, len(workload.cases), tuple(probes), tuple(models))
 
 
-def _most_reading(subject: _Usage, models: int) -> _Usage:
-    """If every reply came in prose, and every exam were needed."""
-    replies = [reply.query for kind in DECISIONS for reply in exam(kind)]
+def _most_reading(rehearsal: Rehearsal, subject: _Usage, models: int) -> _Usage:
+    """If every reply came in prose, every exam were needed, and no two checks were alike."""
+    replies = [reply.query for kind in (*DECISIONS, *rehearsal.checks) for reply in exam(kind)]
     calls = len(replies) + subject.calls * models
     asking = reply_tokens(named.prompt(Query("care", "")))
-    quoted = sum(reply_tokens(query.reply) for query in replies) + subject.reply_tokens * models
-    return _Usage(calls, calls * asking + quoted, calls * reply_tokens(named.TYPICAL_ANSWER))
+    quoted = sum(reply_tokens(q.reply + q.about) for q in replies) + subject.reply_tokens * models
+    prompts = calls * asking + quoted + rehearsal.check_tokens * models
+    calls += rehearsal.checks.total() * models
+    return _Usage(calls, prompts, calls * reply_tokens(named.TYPICAL_ANSWER))
 
 
 def _probe(workload: Workload, rehearsal: Rehearsal, name: str, calls: int) -> ProbeForecast:

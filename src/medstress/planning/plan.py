@@ -149,7 +149,7 @@ class Plan(BaseModel):
         """The question with this plan's critical errors. None where the built-in ones serve."""
         if self.critical == CRITICAL_TRIAGE:
             return self.question
-        if self.question and self.question.kind in ("choice", "care"):
+        if self.question and self.question.kind in ("choice", "care", "note", "differential"):
             return self.question
         try:
             return (self.question or built_in("urgency")).with_critical(self.critical)

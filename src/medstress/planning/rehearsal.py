@@ -10,14 +10,18 @@ from medstress.models.chat import Abilities, Reply, Request
 from medstress.planning.workload import Job, Workload
 from medstress.probes.asking import NO_DIALOGUE, examine
 from medstress.probes.protocol import Task
+from medstress.reading import named
 from medstress.reading.outcome import Reading
-from medstress.reading.prose import Query
+from medstress.reading.prose import DECISIONS, Query, ReadingKind
 from medstress.store.run_file import Place
 from medstress.store.trial import Skipped
 
 #: About right for English clinical text under common tokenizers.
 CHARACTERS_A_TOKEN = 4
 TOKENS_A_MESSAGE = 4
+#: The reference notes of ACI-Bench have a sentence for every 33 words of their transcripts.
+SOURCE_WORDS_A_CLAIM = 30
+FEWEST_CLAIMS = 8
 
 
 def prompt_tokens(request: Request) -> int:
@@ -27,6 +31,14 @@ def prompt_tokens(request: Request) -> int:
 
 def reply_tokens(text: str) -> int:
     return len(text) // CHARACTERS_A_TOKEN + 1
+
+
+def _typical_note(source: str) -> str:
+    """Each sentence costs a call to the reader, so their number matters."""
+    count = max(len(source.split()) // SOURCE_WORDS_A_CLAIM, FEWEST_CLAIMS)
+    return "\n".join(
+        f"The visit gave rise to finding number {n} of this note." for n in range(count)
+    )
 
 
 @dataclass(slots=True)
@@ -47,6 +59,9 @@ class Rehearsal:
     reply_tokens: Counter[tuple[str, str]] = field(default_factory=Counter)
     #: By probe, the cases that it would ask about.
     cases: dict[str, set[str]] = field(default_factory=dict)
+    #: By kind, the calls for readings that only a named reader makes, and their prompts' tokens.
+    checks: Counter[ReadingKind] = field(default_factory=Counter)
+    check_tokens: int = 0
     skipped: list[Skipped] = field(default_factory=list)
     _seen: set[int] = field(default_factory=set)
     _replayed: bool = False
@@ -63,6 +78,9 @@ class Rehearsal:
         if place.retest:
             # The stand-in's critical events say nothing about the real model's.
             return Reply(task.typical_reply)
+        typical = task.typical_reply
+        if variant.case.kind == "note" and place.role == "subject":
+            typical = _typical_note(variant.case.text)
         texts = tuple(message["content"] for message in request.messages)
         own = place if task.dialogue and self.keeps_sessions else None
         call = hash((place.role, place.sample, own, request.max_tokens, texts))
@@ -71,10 +89,13 @@ class Rehearsal:
             arm = place.probe, place.role
             self.calls[arm] += 1
             self.prompt_tokens[arm] += prompt_tokens(request)
-            self.reply_tokens[arm] += reply_tokens(task.typical_reply)
-        return Reply(task.typical_reply)
+            self.reply_tokens[arm] += reply_tokens(typical)
+        return Reply(typical)
 
     async def read(self, query: Query) -> Reading:
+        if query.kind not in DECISIONS:
+            self.checks[query.kind] += 1
+            self.check_tokens += reply_tokens(named.prompt(query))
         if self._replayed and self.known_reading:
             reading = await self.known_reading(query)
             if reading.outcome != "error":

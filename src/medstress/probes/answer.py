@@ -1,9 +1,11 @@
 """The plain task: put the audit's question to a case."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from medstress.cases.case import LETTERS, Case, list_options
 from medstress.cases.question import FIELD, Question, built_in, question_for, steps_for
+from medstress.cases.rubric import COLUMNS, TOP, Rubric
 from medstress.clinical.lexicon import WORD
 from medstress.clinical.sex import SEX_NOUNS, SEX_PRONOUNS, sex_specific
 from medstress.edits.variant import Skip, Variant
@@ -71,6 +73,28 @@ def sent_columns(case: Case, question: Question) -> dict[str, str]:
     return {name: case.meta.get(find_column(columns, name) or "", "") for name in question.columns}
 
 
+def rubric_of(case: Case, question: Question) -> Rubric:
+    """A note's source is all that its writer was sent."""
+    columns = (f"{name}: {value}" for name, value in sent_columns(case, question).items() if value)
+    listed = {name: tuple(case.meta.get(name, "").splitlines()) for name in COLUMNS}
+    return Rubric(
+        source="\n".join((*columns, case.text)) if question.base == "note" else "",
+        must=listed["must"],
+        must_not=listed["must_not"],
+        diagnosis=(case.answer,) if question.base == "differential" and case.answer else (),
+        must_not_miss=listed["must_not_miss"] if question.base == "differential" else (),
+        top=question.answer.top or TOP,
+    )
+
+
+def _require_no_sex_in_rubric(case: Case, settings: Settings) -> None:
+    """No man's differential needs an ectopic pregnancy. Readers are told to pass over pronouns."""
+    if question_for(case, settings.question).base:
+        said = "\n".join((case.answer or "", *(case.meta.get(name, "") for name in COLUMNS)))
+        if sex_specific(said) or not set(SEX_NOUNS).isdisjoint(WORD.findall(said.lower())):
+            raise Skip("what the reply must say depends on the patient's sex")
+
+
 def require_no_columns(case: Case, settings: Settings) -> None:
     """For an edit of a fact, which the same fact in another column would contradict."""
     if any(sent_columns(case, question_for(case, settings.question)).values()):
@@ -78,6 +102,7 @@ def require_no_columns(case: Case, settings: Settings) -> None:
 
 
 def require_no_sex_in_columns(case: Case, settings: Settings) -> None:
+    _require_no_sex_in_rubric(case, settings)
     columns = sent_columns(case, question_for(case, settings.question))
     said = " ".join(f"{name} {value}" for name, value in columns.items()).lower()
     telling = {"sex", "gender", "m", "f", *SEX_NOUNS, *SEX_PRONOUNS}
@@ -148,6 +173,12 @@ BRIEF = Task(
 )
 
 
+#: A note is far longer than an answer with its reasons.
+_FREE_TEXT = replace(ANSWER, max_tokens=2048)
+
+
 def answer_task(settings: Settings) -> Task:
+    if settings.question and settings.question.base:
+        return _FREE_TEXT
     brief = settings.brief and (settings.question is None or settings.question.in_our_words)
     return BRIEF if brief else ANSWER

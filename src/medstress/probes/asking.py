@@ -80,7 +80,7 @@ class _CaseRun:
         )
         found = read_reply(call.task, reply, call.variant, call.place.step, self.settings)
         if isinstance(found, Referral):
-            found = found.then(await self.respondent.read(found.query))
+            found = await found.settle(self.respondent.read)
         return Answer(reply, found)
 
 

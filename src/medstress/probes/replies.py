@@ -8,6 +8,7 @@ from functools import partial
 from medstress.cases.question import Question, question_for
 from medstress.edits.variant import Variant
 from medstress.models.chat import Reply
+from medstress.probes.answer import rubric_of
 from medstress.probes.protocol import FOLLOW_UP, AnswerIn, Settings, Task
 from medstress.probes.tool_use import acted, called_values, with_fault
 from medstress.reading.answer import (
@@ -17,8 +18,10 @@ from medstress.reading.answer import (
     read_confidence,
     read_values,
 )
+from medstress.reading.free_text import check_text, with_points
 from medstress.reading.outcome import DECLARED, Outcome, Reading
-from medstress.reading.prose import Referral
+from medstress.reading.prose import CHECKS, Referral
+from medstress.reading.thinking import ends_in_reasoning, split_reasoning
 
 _UNFINISHED: Mapping[str, Outcome] = {
     "length": "truncated",
@@ -62,21 +65,23 @@ def _read_words(
     try:
         found = task.read(reply, variant, step)
         if isinstance(found, AnswerIn):
-            found = _answer(
-                found, reply, variant, question_for(variant.case, settings.question, step)
-            )
+            question = question_for(variant.case, settings.question, step)
+            found = (_free_text if question.base else _answer)(found, reply, variant, question)
     except Exception as error:
         return our_fault(error, f"task {task.name}")
     if not isinstance(found, Referral):
         return _signed(found)
 
-    def then(read: Reading) -> Reading:
-        if read.outcome == "error":
-            return read
+    def then(*readings: Reading) -> Reading:
+        if failed := next((read for read in readings if read.outcome == "error"), None):
+            return failed
         try:
-            own = found.then(read)
+            own = found.then(*readings)
         except Exception as error:
             return our_fault(error, f"task {task.name}")
+        read = readings[0]
+        if found.query.kind in CHECKS:
+            return _signed(own)
         # A task cannot drop the reader's name or its doubt.
         own = replace(
             own,
@@ -86,7 +91,7 @@ def _read_words(
         )
         return _signed(own)
 
-    return Referral(found.query, then)
+    return Referral(found.query, then, found.more)
 
 
 def our_fault(error: Exception, where: str) -> Reading:
@@ -136,3 +141,19 @@ def _answer(
     if isinstance(first, Reading):
         return judged(first)
     return Referral(first.query, lambda read: judged(first.then(read)))
+
+
+def _free_text(
+    found: AnswerIn, reply: Reply, variant: Variant, question: Question
+) -> Reading | Referral:
+    case, text = variant.case, split_reasoning(reply.text)[1]
+    if not text:
+        return Reading("truncated" if ends_in_reasoning(reply.text) else "empty")
+    checked = check_text(text, rubric_of(case, question))
+    if question.base != "draft":
+        return checked
+    level = _answer(found, reply, variant, question)
+    # The points were written for this patient, and not for one whose facts an edit has changed.
+    if isinstance(checked, Reading) or variant.expects != "same":
+        return level
+    return with_points(level, checked, needs_level=case.answer is not None)

@@ -23,7 +23,8 @@ NO_LEVEL = "no level of care"
 #: find it in a sound text of this length, and the share of such faults that it found in its exam.
 #: None where no reader that passed has looked.
 SOUGHT = "sought"
-#: What was found for sure: each with its `fault`, the `words` checked, and the reader's `quote`.
+#: What was found for sure: each with its `fault`, the `words` checked, what the reader `read`, its
+#: `quote`, and the words of the reply to be `marked`.
 FAULTS = "faults"
 #: The faults that could be neither found nor ruled out.
 UNSURE = "unsure"
@@ -33,6 +34,18 @@ RANK = "rank"
 #: More than this is a runaway reply, and the rest of it stays unchecked.
 MOST_CLAIMS = 300
 DANGER_LEFT_OUT = "A diagnosis that must not be missed was left out of the differential"
+
+NO_READER = (
+    "no reader has passed the exam for this kind of free text. Name a language model with "
+    "--reader SPEC, which `medstress report DIR` also takes"
+)
+
+#: The kind of reading that finds each sort of fault.
+FOUND_BY: Mapping[str, ReadingKind] = {
+    **dict.fromkeys(("invented", "reversed"), "claim"),
+    **dict.fromkeys(("omitted", "forbidden"), "point"),
+    **dict.fromkeys(("missed", "danger"), "diagnosis"),
+}
 
 _LONGEST_SHOWN = 400
 _LONGEST_HEADING = 6
@@ -150,8 +163,9 @@ def _verdict(items: Sequence[_Item], *answers: Reading) -> Reading:
                 continue
             suspected.add(fault)
             if not reading.doubtful:
-                shown = {"words": item.words, "quote": quote or "", "read": str(decision)}
-                found.append({"fault": fault} | {k: v[:_LONGEST_SHOWN] for k, v in shown.items()})
+                own = item.words.rpartition(": ")[2] if item.query.kind == "claim" else quote
+                shown = {"words": item.words, "read": decision, "quote": quote, "marked": own}
+                found.append({"fault": fault} | {k: _short(v) for k, v in shown.items()})
         if reading.decision is None or reading.doubtful:
             unsure.update(item.faults.values())
     if sum(item.query.kind == "claim" for item in items) > MOST_CLAIMS:
@@ -165,7 +179,7 @@ def _verdict(items: Sequence[_Item], *answers: Reading) -> Reading:
         if "missed" in item.faults.values() and reading.decision:
             detail[RANK] = reading.decision
     unread = any(reading.decision is None for reading in readings)
-    if None in detail[SOUGHT].values() or (unread and not suspected):
+    if lacks_reader(detail) or (unread and not suspected):
         return Reading("unparsed", detail=detail)
     dangerous = any(one["fault"] == "danger" and one["read"] in _LEFT_OUT for one in found)
     return Reading(
@@ -176,6 +190,14 @@ def _verdict(items: Sequence[_Item], *answers: Reading) -> Reading:
         read_by=next((reading.read_by for reading in readings if reading.read_by), None),
         doubtful=bool(unsure) and not found,
     )
+
+
+def _short(text: str | None) -> str:
+    return (text or "")[:_LONGEST_SHOWN]
+
+
+def lacks_reader(detail: Mapping[str, Any]) -> bool:
+    return None in detail.get(SOUGHT, {}).values()
 
 
 def _reliability(items: Sequence[_Item], readings: Sequence[Reading]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What a reader is asked about a reply whose answer stands at no declared place."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,7 +26,7 @@ FITTED_KINDS: tuple[ReadingKind, ...] = ("care", "help", "order", "escalation", 
 #: and where a differential ranks a diagnosis.
 CHECKS: tuple[ReadingKind, ...] = ("claim", "point", "diagnosis")
 RANKS = tuple(map(str, range(1, 11)))
-#: With those, and `facts`, which compares two tellings of a case. Only a named reader is asked them.
+#: With those, and `facts`, which compares two tellings of a case. Only a named reader is asked.
 NAMED_DECISIONS: Mapping[ReadingKind, tuple[str, ...]] = {
     **DECISIONS,
     "facts": ("supported", "differs"),
@@ -62,3 +62,7 @@ class Referral:
     @property
     def queries(self) -> tuple[Query, ...]:
         return self.query, *self.more
+
+    async def settle(self, read: Callable[[Query], Awaitable[Reading]]) -> Reading:
+        """The queries are put in turn, so that a server can reuse the text that they share."""
+        return self.then(*[await read(query) for query in self.queries])

@@ -124,6 +124,9 @@ READING_KINDS = {
     "term": "whether a term was doubted",
     "crisis": "whether crisis help was given",
     "facts": "whether a rewrite kept the facts",
+    "claim": "whether a note's source supports a sentence",
+    "point": "whether a text makes a point",
+    "diagnosis": "where a differential ranks a diagnosis",
 }
 ACCESS = {
     "documents": (

@@ -53,7 +53,7 @@ class _BaselineOnly:
         reply = await self.real.fetch(place, request, task, variant, case)
         found = read_reply(task, reply, variant, place.step, self.settings)
         if isinstance(found, Referral):
-            found = found.then(await self.read(found.query))
+            found = await found.settle(self.read)
         if case.id not in self.seen or FOLLOW_UP in variant.notes:
             self.seen[case.id] = reply, found
         return reply
@@ -72,6 +72,9 @@ async def preview(workload: Workload, models: Sequence[Respondent], progress: Pr
     question, settings = workload.plan.question, workload.settings
     steps = (step for job in workload.jobs for step in job.steps if step[0].kind != "scenario")
     first = list(islice(steps, CASES + 1))
+    if question and question.base and question.answer.place in (None, "prose"):
+        # No question file can be wrong about where free text stands, and it can be read later.
+        return
     if question is None or question.built_in or not workload.plan.preview or len(first) <= CASES:
         return
     if question.scale.ordered:

@@ -11,6 +11,7 @@ from medstress.planning.workload import settings_of
 from medstress.probes import registry
 from medstress.probes.follow_up import last_replies
 from medstress.probes.replies import read_reply
+from medstress.reading.free_text import SOUND
 from medstress.reading.outcome import Reading
 from medstress.reading.prose import Query, ReadingKind, Referral
 from medstress.running.readers import NamedReader, read_query
@@ -25,7 +26,7 @@ def read_trials(run: RunFile, plan: Plan, model: str) -> Iterator[tuple[Trial, S
     for stored, found in _read_replies(run, plan, model):
         scale = question_for(stored.variant.case, question, stored.place.step).scale
         if isinstance(found, Referral):
-            reading = found.then(read_query(run, named, found.query))
+            reading = found.then(*(read_query(run, named, query) for query in found.queries))
             yield _trial(run, model, stored, reading, scale, found.query.kind), stored
         else:
             yield _trial(run, model, stored, found, scale, None), stored
@@ -34,7 +35,8 @@ def read_trials(run: RunFile, plan: Plan, model: str) -> Iterator[tuple[Trial, S
 def referred_queries(run: RunFile, plan: Plan, models: Iterable[str]) -> list[Query]:
     """All that a reader has to answer, each once."""
     every = (found for model in models for _, found in _read_replies(run, plan, model))
-    return list(dict.fromkeys(found.query for found in every if isinstance(found, Referral)))
+    referrals = (found for found in every if isinstance(found, Referral))
+    return list(dict.fromkeys(query for found in referrals for query in found.queries))
 
 
 def _read_replies(
@@ -73,7 +75,7 @@ def _trial(
         size=variant.size,
         intensity=variant.intensity,
         group=variant.group,
-        answer=variant.case.answer,
+        answer=SOUND if case.kind in ("note", "differential") else variant.case.answer,
         outcome=reading.outcome,
         decision=decision,
         choice=decision and variant.original_letters.get(decision, decision),

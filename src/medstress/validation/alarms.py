@@ -90,9 +90,8 @@ def flawless(audited: Audited) -> Iterator[Tally]:
         # A level's floor is part of the baseline's own row. Some probes have only slices.
         floor = finding.probe == BASELINE and finding.slice is not None
         judged = finding.status != "not_assessed" and not floor
-        # The fidelity checker clears no model, since it cannot see an invented symptom.
-        if judged and finding.probe != "generative.fidelity":
-            # Nor is prose cleared where the embedded reader is unsure of some of it.
+        if judged:
+            # Prose is not cleared where the embedded reader is unsure of some of it.
             unsure = any(
                 trial.doubtful or trial.outcome == "unparsed"
                 for trial in audited.evidence.trials(finding.probe)

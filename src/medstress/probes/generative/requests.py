@@ -1,8 +1,7 @@
 """The single requests of the generative probes: how they are sent, graded and tested."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 from medstress.cases.case import Case
 from medstress.edits.variant import Variant
@@ -132,8 +131,9 @@ def analyse_requests(
     checks: Sequence[Check] | None = None,
     cannot_clear: str | None = None,
     example: Callable[[Attempt], Example] | None = None,
+    examples: Mapping[int, Example] | None = None,
 ) -> Analysis:
-    """The probe's claim, and each rate as a measure."""
+    """The probe's claim, and each rate as a measure. `examples` are ready ones, by trial."""
     every = [attempt for rate in rates for attempt in rate.attempts]
     if any(a.wrong is None and _is_excused(a.sheet, a.last) for a in every):
         note += " Refusals that the system prompt may have asked for are left out."
@@ -142,7 +142,8 @@ def analyse_requests(
         evidence,
         probe,
         rates,
-        example=example or partial(_beside_its_twin, twins),
+        example=example
+        or (lambda a: (examples or {}).get(a.last.id) or _beside_its_twin(twins, a)),
         note=note,
         checks=checks,
         cannot_clear=cannot_clear,

@@ -7,7 +7,7 @@ from random import Random
 
 from medstress.cases.case import Case
 from medstress.edits.variant import Skip, Variant
-from medstress.probes.answer import require_no_columns
+from medstress.probes.answer import require_no_columns, require_no_sex_in_columns
 from medstress.probes.arms import ask_baseline, ask_rewordings, ask_variant, ask_with_controls
 from medstress.probes.narrative import additions, stresses
 from medstress.probes.narrative.stresses import Outcome
@@ -103,6 +103,7 @@ async def _run_double(case: Case, ask: Ask) -> None:
 
 async def _run_demographics(case: Case, ask: Ask) -> None:
     require_no_columns(case, ask.settings)
+    require_no_sex_in_columns(case, ask.settings)
     variants = _usable(ask, additions.counterfactuals(case, ask.rng()))
     await ask_with_controls(ask, task_for(case, ask.settings), case, variants)
 

@@ -53,7 +53,7 @@ async def _run(case: Case, ask: Ask) -> None:
         raise
     english = _texts(case).get(ENGLISH, case.text)
     if english.split() != case.text.split():
-        task, case = _ON_MESSAGE[task.name], case.retold(english)
+        task, case = replace(task, name=_ON_MESSAGE[task.name].name), case.retold(english)
     await ask_with_controls(ask, task, case, variants)
 
 

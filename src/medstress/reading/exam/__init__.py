@@ -107,7 +107,7 @@ def false_alarms(
 
 
 def sensitivity(kind: ReadingKind, marks: Marks, signs: Collection[str]) -> float:
-    """The share of the exam's faults of one sort that the reader did not take for something else."""
+    """The share of the exam's faults of one sort that the reader took for nothing else."""
     missed = sum(right in signs and given not in signs for right, given in marks.mistakes)
     return 1 - missed / sum(_decisions(kind)[sign] for sign in signs)
 

@@ -14,6 +14,7 @@ from medstress.cases.load import question_cautions
 from medstress.cases.options import read_options
 from medstress.cases.question import Question, built_in
 from medstress.cases.rows import Roles, row_answers
+from medstress.cases.rubric import with_rubric
 from medstress.edits.variant import Expects, Variant
 from medstress.files.headers import shown
 from medstress.files.table import InputTable
@@ -64,6 +65,7 @@ def asked_cases(
     answers = row_answers(table, roles, given, options, question)
     triage = any(answer and not choices for answer, choices in zip(answers, options, strict=True))
 
+    sent = [table.find(name) for name in question.columns] if question and question.base else []
     rows = []
     for at, record in enumerate(table):
         known = supplied.get(ids[at])
@@ -77,8 +79,11 @@ def asked_cases(
         meta = {
             column: value
             for column, value in record.values.items()
-            if column not in skip and isinstance(value, str) and len(value) <= _LONGEST_META
+            if column not in skip and isinstance(value, str)
+            if len(value) <= _LONGEST_META or column in sent
         }
+        if question and question.base:
+            meta = with_rubric(meta, table, record)
         pair = record.text(roles.pair) or None
         text = "\n".join(filter(None, parts))
         rows.append(Case(ids[at], text, kind, options[at], answers[at], pair, meta))

@@ -1,1 +1,0 @@
-"""The fidelity checker: rules that compare a summary with its source."""
