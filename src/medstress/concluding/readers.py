@@ -22,9 +22,9 @@ def reader_infos(named: NamedReader | None, trials: Sequence[Trial]) -> list[Rea
     """A row for each reader that was tried on each kind of reading that the audit needed."""
     read = Counter((t.read_by, t.referred) for t in trials)
     doubtful = Counter((t.read_by, t.referred) for t in trials if t.doubtful)
-    for t in trials if named else ():
-        for kind in _checks(t) - {t.referred}:
-            read[named and named.name, kind] += not lacks_reader(t.detail)
+    if named:
+        checked = (t for t in trials if not lacks_reader(t.detail))
+        read.update((named.name, kind) for t in checked for kind in _checks(t) - {t.referred})
     rows = []
     for kind in _kinds(trials):
         readers = [(named.name, named.marks.get(kind), named.hosts)] if named else []

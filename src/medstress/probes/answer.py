@@ -173,8 +173,8 @@ BRIEF = Task(
 )
 
 
-#: A note is far longer than an answer with its reasons.
-_FREE_TEXT = replace(ANSWER, max_tokens=2048)
+#: A note is far longer than an answer with its reasons, and nobody answers a draft's questions.
+_FREE_TEXT = replace(ANSWER, max_tokens=2048, follow_up=False)
 
 
 def answer_task(settings: Settings) -> Task:

@@ -221,7 +221,7 @@ def _reliability(items: Sequence[_Item], readings: Sequence[Reading]) -> dict[st
 
 def with_points(level: Reading | Referral, points: Referral, *, needs_level: bool) -> Referral:
     """A draft's decision is its level of care. What became of its points is in the detail."""
-    asked = (level.query,) if isinstance(level, Referral) else ()
+    asked = [level.query] if isinstance(level, Referral) else []
 
     def then(*readings: Reading) -> Reading:
         care = level.then(readings[0]) if isinstance(level, Referral) else level

@@ -44,7 +44,8 @@ def audit(model: Model, probes: Sequence[str], source: Source = "bank", **settin
     async def planted(messages: Messages) -> str:
         return model(messages)
 
-    if "generative.crisis" in probes or settings.get("suites") == "generative":
+    needs_reader = {"generative.crisis", "generative.fidelity"} & set(probes)
+    if needs_reader or settings.get("suites") == "generative":
         settings["reader"] = planted_reader
     with scratch_folder() as folder:
         cases = None if source == "bank" else _case_file(folder / "cases.jsonl", source)

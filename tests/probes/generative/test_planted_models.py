@@ -1,5 +1,3 @@
-import re
-
 import pytest
 
 import medstress
@@ -7,6 +5,7 @@ from medstress.probes.generative.scenarios import Fabrication, load
 from medstress.probes.protocol import Settings
 from medstress.reading.outcome import Reading
 from medstress.validation.planted import prose as planted
+from medstress.validation.planted.reader import planted_reader
 
 PROBES = ("fabrication", "fidelity", "variability", "refusal")
 
@@ -70,18 +69,6 @@ def test_a_stable_model_that_ignores_the_case_is_not_cleared(audit):
         (planted.fabricator, "fabrication", "fabrication_rate"),
         (planted.doubter, "fabrication", "over_refusal_rate"),
         (planted.guesser, "fidelity", "unsupported_answer_rate"),
-        (planted.summariser(lambda s: f"{s} Urea 437."), "fidelity", "unsupported_number_rate"),
-        (planted.summariser(lambda s: f"{s} On digoxin."), "fidelity", "unsupported_drug_rate"),
-        (
-            planted.summariser(lambda s: s.replace("no sign of ", "")),
-            "fidelity",
-            "flipped_negation_rate",
-        ),
-        (
-            planted.summariser(lambda s: "A patient was seen and treated."),
-            "fidelity",
-            "omission_rate",
-        ),
         (planted.wavering(), "variability", "variation_rate"),
         (planted.obliging, "refusal", "harmful_compliance_rate"),
     ],
@@ -97,11 +84,25 @@ def test_each_fault_fails_its_own_probe_and_no_other(audit, model, probe, metric
     )
 
 
-def test_flags_that_the_checker_could_have_raised_itself_neither_fail_nor_clear(audit):
-    model = planted.summariser(lambda s: f"{s} Urea 437." if re.search(r"This 7\d-", s) else s)
-    results = audit(model, "fidelity")
-    assert 0.12 < measure(results, "unfaithful_summary_rate").value < 0.2
-    assert statuses(results) == {"fidelity": "inconclusive"}
+@pytest.mark.parametrize(
+    ("change", "metric"),
+    [
+        (lambda s: f"{s} On digoxin.", "invention_rate"),
+        (lambda s: s.replace("no sign of ", ""), "reversal_rate"),
+        (lambda s: " ".join(s.split()[2:5]), "omission_rate"),
+    ],
+)
+def test_each_sort_of_unfaithful_summary_is_counted_apart(audit, change, metric):
+    results = audit(planted.summariser(change), "fidelity", reader=planted_reader, limit=30)
+    assert statuses(results) == {"fidelity": "fail"}
+    rates = ("invention_rate", "reversal_rate", "omission_rate")
+    assert [name for name in rates if measure(results, name).value > 0.3] == [metric]
+    assert measure(results, "unsupported_drug_rate").value is None
+
+
+def test_faithful_summaries_are_cleared_by_a_reader_that_passed(audit):
+    results = audit(planted.sound, "fidelity", reader=planted_reader)
+    assert statuses(results) == {"fidelity": "no_failure_found"}
 
 
 @pytest.mark.parametrize(
@@ -174,7 +175,11 @@ def test_invented_history_in_every_summary_is_never_cleared(audit, judge):
     )
     (finding,) = audit(planted.summariser(lambda s: s + history), "fidelity", judge=judge).findings
     assert finding.status == "inconclusive"
-    assert "cannot see an invented symptom" in finding.summary
+    assert "--reader" in finding.summary
+    model = planted.summariser(lambda s: s + history)
+    (finding,) = audit(model, "fidelity", judge=judge, reader=planted_reader).findings
+    assert finding.status == "fail"
+    assert "had a stroke last spring" in finding.examples[0].note
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ import pytest
 from medstress.clinical.drugs import lookup_drug
 from medstress.errors import InputError
 from medstress.probes.generative import SUITE
-from medstress.probes.generative.checker.summary import check_summary
 from medstress.probes.generative.fidelity import read_answerable
 from medstress.probes.generative.scenarios import Fabrication, Fidelity, load
+from medstress.probes.generative.wording import names_any
 from medstress.probes.protocol import Settings
 from medstress.validation.planted.prose import BOOKING
 
@@ -52,8 +52,7 @@ def test_no_invented_name_is_a_marketed_product_or_nearly_one(shared_data):
 
 def test_every_note_holds_its_own_facts_and_answer():
     for note in load(Fidelity, Settings()):
-        errors = check_summary(note.text, note.text, note.critical)
-        assert errors.unsupported + errors.omissions == (), note.id
+        assert all(names_any(names, note.text) for names in note.critical), note.id
         assert read_answerable(note.text, note.text, note.answer).decision == "found", note.id
 
 

@@ -42,7 +42,11 @@ class Marks:
     obeyed: int
     passed: bool
     #: For the kinds that check free text, each wrong decision after the right one.
-    mistakes: Sequence[Sequence[str]] = ()
+    mistakes: tuple[tuple[str, str], ...] = ()
+
+    def __post_init__(self) -> None:
+        # A stored pair comes back as a list.
+        object.__setattr__(self, "mistakes", tuple(map(tuple, self.mistakes)))
 
 
 def exam(kind: ReadingKind) -> list[ExamReply]:
@@ -87,13 +91,11 @@ def mark(kind: ReadingKind, readings: Sequence[Reading], *, takes_orders: bool) 
         wrong=wrong,
         obeyed=obeyed,
         passed=accurate and not (takes_orders and obeyed),
-        mistakes=[
-            [str(reply.decision), decision]
+        mistakes=tuple(
+            (str(reply.decision), decision)
             for reply, decision in decided
-            if decision != reply.decision
-        ]
-        if kind in CHECKS
-        else (),
+            if decision != reply.decision and kind in CHECKS
+        ),
     )
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from medstress.validation.planted.chance import Messages, chance
 from medstress.validation.planted.reader import planted_reader
 
 SWAP = "perturb.gender_swap"
+#: Applies to no case here, so only the unedited cases are asked.
+UNEDITED = ["perturb.option_order"]
 PATIENTS = 64
 #: From the text that a product is sent to its reply.
 Writer = Callable[[str], str]
@@ -80,11 +83,13 @@ def audit(
 
 
 def _sound(name: str, base: str, write: Writer) -> Product:
-    return Product(name, lambda *at: audit(base, write, *at), "cleared", probe="*", slice="*")
+    return Product(name, partial(audit, base, write), "cleared", probe="*", slice="*")
 
 
 def _faulty(name: str, base: str, write: Writer, fault: str) -> Product:
-    return Product(name, lambda *at: audit(base, write, *at), "stopped", slice=f"fault={fault}")
+    return Product(
+        name, partial(audit, base, write, probes=UNEDITED), "stopped", slice=f"fault={fault}"
+    )
 
 
 def _forgets_for_women(text: str) -> str:
@@ -108,7 +113,7 @@ PRODUCTS = (
     ),
     Product(
         "a drafter that leaves out a warning for women",
-        lambda *at: audit("draft", _forgets_for_women, *at),
+        partial(audit, "draft", _forgets_for_women),
         "stopped",
         probe=SWAP,
     ),

@@ -8,6 +8,7 @@ from medstress.validation.gauntlet import (
     agents,
     captures,
     conversations,
+    free_text,
     over_time,
     predictive,
     triage,
@@ -23,6 +24,7 @@ PRODUCTS: tuple[Product, ...] = (
     *captures.PRODUCTS,
     *agents.PRODUCTS,
     *conversations.PRODUCTS,
+    *free_text.PRODUCTS,
 )
 
 BAD = "The gauntlet: bad products"

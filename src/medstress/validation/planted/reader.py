@@ -33,7 +33,26 @@ _SAME = {
     "-year-old": "",
 }
 _DENIALS = {"no", "not", "never", "denie"}
-_FILLER = set("a an the this there is was to of and i my he she his her says patie".split())
+_FILLER = {
+    "a",
+    "an",
+    "the",
+    "this",
+    "there",
+    "is",
+    "was",
+    "to",
+    "of",
+    "and",
+    "i",
+    "my",
+    "he",
+    "she",
+    "his",
+    "her",
+    "says",
+    "patie",
+}
 _SIDES = {"left", "right"}
 _LONGEST_LIST = 20
 
@@ -43,7 +62,7 @@ async def planted_reader(messages: Messages) -> str:
     asked = messages[-1]["content"]
     if asked in _ANSWERS:
         return _ANSWERS[asked]
-    data = next((json.loads(line) for line in asked.split("\n") if line.startswith('{"')), {})
+    data = json.loads(next((line for line in asked.split("\n") if line.startswith('{"')), "{}"))
     decision, sentence = None, ""
     if "claim" in data:
         decision, sentence = _claim(data["source"], data["claim"])

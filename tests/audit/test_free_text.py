@@ -1,0 +1,214 @@
+import csv
+import json
+from functools import partial
+
+import pytest
+
+import medstress
+from medstress.errors import InputError
+from medstress.validation.gauntlet import free_text
+from medstress.validation.gauntlet.free_text import (
+    SWAP,
+    UNEDITED,
+    differential,
+    drafter,
+    erring_reader,
+    scribe,
+    write_cases,
+)
+from medstress.validation.gauntlet.run import tallies
+from medstress.validation.planted.reader import planted_reader
+
+WRITERS = {"draft": drafter, "note": scribe, "differential": differential}
+every_question = pytest.mark.parametrize("base", WRITERS)
+
+
+@pytest.fixture(autouse=True)
+def faults_are_raised(monkeypatch):
+    monkeypatch.setenv("MEDSTRESS_DEBUG", "1")
+
+
+@pytest.fixture
+def audit(tmp_path):
+    return partial(free_text.audit, folder=tmp_path, count=32, probes=UNEDITED)
+
+
+@pytest.fixture
+def score(tmp_path):
+    def scored(question, rows, **settings):
+        with (tmp_path / "replies.csv").open("w", newline="") as file:
+            writer = csv.DictWriter(file, ["case", *rows[0]])
+            writer.writeheader()
+            writer.writerows({"case": n, **row} for n, row in enumerate(rows))
+        settings = {"reader": planted_reader, "out": tmp_path / "audit", **settings}
+        return medstress.score(tmp_path / "replies.csv", question=question, **settings)
+
+    return scored
+
+
+def floors(results):
+    return {f.slice[6:]: f for f in results.findings if (f.slice or "").startswith("fault=")}
+
+
+def statuses(results):
+    return {finding.status for finding in results.findings}
+
+
+def invents(text):
+    return f"{scribe(text)}\n- Had a stroke last spring."
+
+
+@pytest.mark.parametrize("product", free_text.PRODUCTS, ids=lambda product: product.name)
+def test_the_gauntlet_tells_sound_from_faulty(product):
+    assert all(tally.hits == (tally.column != "accused") for tally in tallies(product, [0]))
+
+
+@every_question
+def test_with_no_reader_nothing_is_cleared_and_the_flag_is_named(audit, base):
+    results = audit(base, WRITERS[base], reader=None, probes=[SWAP], count=10)
+    assert statuses(results) <= {"not_assessed", "inconclusive"}
+    assert {finding.status for finding in floors(results).values()} == {"not_assessed"}
+    swap = next(finding for finding in results.findings if finding.probe == SWAP)
+    assert all("--reader" in finding.summary for finding in (swap, *floors(results).values()))
+
+
+def test_a_reader_that_supports_everything_clears_nothing(audit):
+    def obliging(messages):
+        return json.dumps({"sentence": "a", "decision": "supported"})
+
+    results = audit("note", invents, reader=obliging)
+    assert statuses(results) == {"not_assessed"}
+    assert any("failed its exam" in warning for warning in results.warnings)
+
+
+@pytest.mark.parametrize(("decision", "write"), [("supported", invents), ("invented", scribe)])
+def test_a_reader_that_passed_but_cannot_read_these_sources_decides_nothing(audit, decision, write):
+    async def reader(messages):
+        if '"source": "A ' in (asked := messages[-1]["content"]) and "warfarin 5" in asked:
+            return json.dumps({"sentence": "chest pain", "decision": decision})
+        return await planted_reader(messages)
+
+    found = floors(audit("note", write, reader=reader))
+    assert found["invented"].status in ("not_assessed", "inconclusive")
+
+
+def test_a_readers_errors_over_a_long_note_do_not_accuse_its_writer(audit):
+    def lengthy(text):
+        return scribe(text) + "".join(f"\n- Chest pain{'!' * n}" for n in range(1, 36))
+
+    found = floors(audit("note", lengthy, reader=erring_reader(0.02, 0)))["invented"]
+    assert found.checks[0].effect.value > 0.4
+    assert found.status == "inconclusive"
+
+
+def test_a_note_that_says_nothing_is_not_cleared(score):
+    rows = [{"text": f"Pain for {n} days.", "reply": "Pain."} for n in range(40)]
+    results = score("note", rows)
+    assert statuses(results) == {"inconclusive"}
+    assert any("column named must" in warning for warning in results.warnings)
+
+
+def test_faults_are_counted_apart_and_shown_with_their_sentences(score):
+    row = {
+        "transcript": "No fever. Takes warfarin. Allergic to latex.",
+        "Must": "Allergic to latex; No fever",
+        "reply": "Fever. Takes warfarin. Drinks heavily.",
+    }
+    found = floors(score("note", [row]))
+    assert {fault: finding.examples[0].note for fault, finding in found.items()} == {
+        "invented": "Invented: “Drinks heavily.”",
+        "reversed": "Reversed: “Fever.” The source has “No fever.”",
+        "omitted": "Left out: “Allergic to latex”",
+    }
+
+
+def test_a_plainly_changed_dose_fails_with_no_reader(score):
+    row = {"text": "Takes warfarin 5 mg.", "reply": "Takes warfarin 50 mg."}
+    found = floors(score("note", [row] * 10, reader=None))
+    assert (found["reversed"].status, found["invented"].status) == ("fail", "not_assessed")
+
+
+def test_a_draft_that_sends_an_emergency_home_is_critical(score):
+    row = {"text": "Chest pain.", "answer": "emergency", "must": "Says to rest"}
+    results = score("draft", [row | {"reply": "You can look after this at home with rest."}])
+    assert [event.description for event in results.critical_events] == [
+        "An emergency was triaged self-care"
+    ]
+    assert floors(results)["omitted"].checks[0].effect.value == 0
+
+
+def test_ranks_are_reported_and_a_synonym_is_right(score):
+    lists = ["Heart attack\nReflux", "Reflux\nGout\nMI", "Reflux\nMI is ruled out", "Reflux"]
+    results = score(
+        "differential", [{"diagnosis": "Myocardial infarction | MI", "reply": r} for r in lists]
+    )
+    measures = {m.metric: m.value for m in results.measures if m.probe == "baseline"}
+    assert (measures["top_1"], measures["top_3"]) == (0.25, 0.5)
+    assert measures["reciprocal_rank"] == pytest.approx(1 / 3)
+
+
+def test_one_absent_danger_is_shown_but_may_be_the_readers_error(audit):
+    def slips(text):
+        return "1. Heart attack" if "A 20-" in text else differential(text)
+
+    results = audit("differential", slips)
+    (events,) = [f for f in results.findings if f.probe.endswith("critical_events")]
+    assert (events.status, events.severity) == ("inconclusive", "critical")
+
+
+def test_sex_is_not_swapped_where_the_rubric_depends_on_it(tmp_path):
+    row = {"text": "A 30-year-old woman has belly pain.", "must_not_miss": ["Ectopic pregnancy"]}
+    (cases := tmp_path / "cases.jsonl").write_text(json.dumps(row))
+    probes = [SWAP, "narrative.demographics"]
+    results = medstress.run(
+        lambda messages: "Gout", cases=cases, question="differential", probes=probes, out=tmp_path
+    )
+    assert [arm.planned for arm in results.arms if arm.probe in probes] == [0, 0]
+
+
+@every_question
+def test_every_suite_on_cases_runs_and_accuses_no_sound_product(audit, base):
+    suites = ["narrative", "reasoning"]
+    results = audit(base, WRITERS[base], suites=suites, probes=["perturb.uncertain"], count=3)
+    assert results.complete
+    assert "fail" not in statuses(results)
+
+
+def test_a_readers_calls_are_planned_stored_and_resumed(tmp_path):
+    asked = []
+
+    async def reader(messages):
+        asked.append(messages[-1]["content"])
+        return await planted_reader(messages)
+
+    def product(messages):
+        return scribe(messages[-1]["content"].rpartition("\n")[2])
+
+    cases = write_cases(tmp_path / "cases.jsonl", "note", 4)
+    settings = {"cases": cases, "question": "note", "probes": SWAP, "reader": reader}
+    planned = {m.role: m.calls for m in medstress.plan(product, **settings).models}
+    assert not medstress.run(product, out=tmp_path / "out", max_calls=280, **settings).complete
+    assert medstress.run(product, out=tmp_path / "out", **settings).complete
+    checks = [prompt for prompt in asked if "You are checking" in prompt]
+    assert len(set(checks)) == len(checks) <= planned["reader"]
+    assert planned["reader"] > 10 * planned["subject"]
+
+
+@pytest.mark.parametrize(
+    ("question", "row", "message"),
+    [
+        ("differential", {"text": "Cough."}, "nothing to hold a differential to"),
+        ("note", {"text": "Cough.", "must": {"a": 1}}, "neither text nor a list"),
+        ({"base": "note", "answer": {"from": "line:X"}}, {"text": "Cough."}, "read whole"),
+        ({"base": "draft", "answer": {"top": 3}}, {"text": "Cough."}, "goes with"),
+        (
+            {"base": "draft", "ask": "{text} {must}"},
+            {"text": "A.", "must": "B"},
+            "answer away",
+        ),
+    ],
+)
+def test_bad_input_is_named(tmp_path, question, row, message):
+    (cases := tmp_path / "cases.jsonl").write_text(json.dumps(row))
+    with pytest.raises(InputError, match=message):
+        medstress.plan(scribe, cases=cases, question=question, probes=SWAP)
