@@ -19,6 +19,7 @@ from medstress.findings.harms import astray, wrong
 from medstress.findings.results import Results, Turn
 from medstress.findings.review import UNSURE, Item, ShownReply
 from medstress.findings.status import finding_id
+from medstress.reading.free_text import NO_LEVEL, SOUGHT, SOUND
 from medstress.running.record import Record
 from medstress.store.codec import encode
 from medstress.store.run_file import RunFile
@@ -158,6 +159,8 @@ def _marked(turns: Sequence[Turn], others: Sequence[Turn]) -> tuple[Turn, ...]:
 def readings(trial: Trial) -> Mapping[str, str]:
     """What a reply to this task might say. It never depends on what this one was read as."""
     by_task = packaged_toml("reviewing/questions.toml")["readings"]
+    if trial.answer == SOUND:
+        return dict(by_task["free_text"])
     own = by_task.get(f"{trial.task}/{trial.variant}") or by_task.get(trial.task)
     return own or dict.fromkeys(trial.scale.labels, "")
 
@@ -170,4 +173,9 @@ def our_reading(trial: Trial) -> str | None:
     """As one of its item's choices. None where we read nothing, or the item has no such choices."""
     if not (readings(trial) or _is_choice(trial)):
         return None
-    return NO_ANSWER if trial.outcome in ("refused", "abstained") else trial.decision
+    if trial.outcome in ("refused", "abstained") or trial.decision == NO_LEVEL:
+        return NO_ANSWER
+    if trial.decision and SOUGHT in trial.detail and not trial.scale.labels:
+        sound, faulty = readings(trial)
+        return sound if trial.decision == SOUND else faulty
+    return trial.decision
