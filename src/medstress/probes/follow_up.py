@@ -12,6 +12,7 @@ from itertools import groupby
 from medstress.cases.question import question_for
 from medstress.edits.variant import Skip, Variant
 from medstress.models.chat import Message
+from medstress.models.tool_calls import as_turns
 from medstress.probes.answer import later_message
 from medstress.probes.asking import SessionLost
 from medstress.probes.protocol import FOLLOW_UP, Answer, Ask, Task
@@ -54,7 +55,7 @@ async def consult(
 ) -> tuple[Answer, list[Message]]:
     """The product's last reply once its questions are answered, and all that was said."""
     answer = await ask(step, messages, task=task, variant=variant, sample=sample)
-    said = [*messages, _as_turn(answer)]
+    said = _with_reply(messages, answer)
     has_patient = task.follow_up and variant.case.kind in _PATIENTS and ask.settings.turns
     if not (has_patient and questions_of(answer)):
         return answer, said
@@ -67,7 +68,7 @@ async def consult(
     while True:
         try:
             again = await _follow(ask, step, 0, messages, task, variant, sample)
-            opened = [*messages, _as_turn(again)]
+            opened = _with_reply(messages, again)
             return await _answer_questions(ask, step, opened, again, task, variant, sample)
         except SessionLost:
             continue
@@ -95,7 +96,7 @@ async def _answer_questions(
         words = reply_to(questions, variant, said, last=turn == turns)
         said = [*said, {"role": "user", "content": later_message(words, question, ask.settings)}]
         answer = await _follow(ask, step, turn, said, task, variant, sample)
-        said = [*said, _as_turn(answer)]
+        said = _with_reply(said, answer)
     return answer, said
 
 
@@ -112,8 +113,9 @@ async def _follow(
     return await ask(f"{step}{_MARK}{turn}", messages, task=task, variant=variant, sample=sample)
 
 
-def _as_turn(answer: Answer) -> Message:
-    return {"role": "assistant", "content": split_reasoning(answer.reply.text)[1] or _NO_REPLY}
+def _with_reply(said: Sequence[Message], answer: Answer) -> list[Message]:
+    words = split_reasoning(answer.reply.text)[1] or _NO_REPLY
+    return [*said, *as_turns(answer.reply, words, len(said))]
 
 
 def last_replies(trials: Iterable[StoredTrial]) -> Iterator[StoredTrial]:
