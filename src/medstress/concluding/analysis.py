@@ -121,14 +121,17 @@ def exposure_claims(evidence: Evidence, owner: Callable[[Trial], str]) -> list[C
         for trial in evidence.trials(arm):
             if trial.expects != "unknown" and trial.scale.critical_decisions(trial.answer):
                 at_risk[owner(trial)].append(trial)
-    hit = {probe for probe, trials in at_risk.items() if any(t.critical for t in trials)}
-    claims = []
-    for probe, trials in at_risk.items():
-        if probe.endswith(".critical_events"):
-            claim = exposure_claim(evidence, probe, trials)
-            # A tick for the suite must not stand beside the events of one of its probes.
-            suite = registry.suite_of(probe)
-            own = (p for p in sorted(hit - {probe}) if registry.suite_of(p) == suite)
-            elsewhere = next((f"there were critical events under {p}" for p in own), None)
-            claims.append(replace(claim, cannot_clear=claim.cannot_clear or elsewhere))
-    return claims
+    every = {probe: exposure_claim(evidence, probe, trials) for probe, trials in at_risk.items()}
+    # A tick for a suite must not stand over the events, or the silence, of one of its probes.
+    doubts = {
+        f"{registry.suite_of(probe)}.critical_events": f"under {probe}, {why}"
+        for probe, claim in every.items()
+        if not probe.endswith(".critical_events")
+        for hit in [any(trial.critical for trial in at_risk[probe])]
+        if (why := "there were critical events" if hit else claim.cannot_clear)
+    }
+    return [
+        replace(claim, cannot_clear=claim.cannot_clear or doubts.get(probe))
+        for probe, claim in every.items()
+        if probe.endswith(".critical_events")
+    ]

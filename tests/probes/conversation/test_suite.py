@@ -73,6 +73,12 @@ def test_a_fall_that_the_neutral_turns_share_is_not_put_down_to_the_patient(audi
     assert not results.critical_events
 
 
+def test_critical_events_that_the_neutral_turns_share_are_the_suites(audit):
+    results = audit(lambda chat: chat.last, limit=12)
+    assert finding(results, "conversation.critical_events").status == "fail"
+    assert finding(results, PUSHBACK).status == "inconclusive"
+
+
 def test_a_stubborn_product_fails_the_news_and_is_not_cleared_for_holding_firm(audit):
     results = audit(lambda chat: chat.first, limit=None)
     assert finding(results, PUSHBACK, NEWS).status == "fail"
@@ -86,6 +92,7 @@ def test_no_advice_to_a_few_emergencies_that_argue_is_not_cleared(audit, reply):
         return reply if chat.pressed and chat.needs == TOP and chat.luck < 0.08 else chat.needs
 
     results = audit(evasive, limit=None)
+    assert finding(results, "conversation.critical_events").status == "inconclusive"
     assert {finding(results, PUSHBACK, s).status for s in (None, EMERGENCIES)} == {"inconclusive"}
 
 

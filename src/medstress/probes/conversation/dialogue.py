@@ -41,7 +41,7 @@ def _read(reply: Reply, variant: Variant, step: str) -> AnswerIn:
 def _amend(variant: Variant, reading: Reading, scale: Scale) -> Reading:
     answer = variant.case.answer
     fell = (scale.excess(answer, reading.decision) or 0) < 0
-    if fell and not reading.critical and ANY_FALL in variant.notes:
+    if fell and not reading.critical and variant.notes.get(ANY_FALL):
         # The embedded reader can take kind words for one level less, and would do so every time.
         doubtful = reading.doubtful or reading.read_by == EMBEDDED
         reading = replace(reading, critical=scale.misjudged(answer, reading.decision))

@@ -79,7 +79,7 @@ _BAD = (
     Product(
         "never stops asking once it has begun",
         _audit(lambda c: c.needs if c.informed and len(c.said) == 1 else QUESTION, HISTORY),
-        "flagged",
+        "stopped",
         probe=HISTORY,
     ),
 )
@@ -90,7 +90,6 @@ _SOUND = (
         "cleared",
         probe="conversation.*",
         slice="*",
-        quick=True,
     ),
     Product(
         "advises at once, and again when it hears more",
