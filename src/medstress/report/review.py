@@ -80,13 +80,14 @@ def _readings(item: Item) -> str:
 
 
 def _fitted(cell: str) -> str:
-    cell, half = printable(cell, lines=True), LONGEST_CELL // 2
+    cell, half = printable(cell.replace("\r\n", "\n"), lines=True), LONGEST_CELL // 2
     return cell if len(cell) <= LONGEST_CELL else f"{cell[:half]}\n[...]\n{cell[-half:]}"
 
 
 def is_cell_of(cell: str, reply: str) -> bool:
     """Whatever a spreadsheet program has made of its spaces and line ends."""
-    return header_key(cell) == header_key(_fitted(reply))
+    ours, theirs = (text.replace("\\u000d", "") for text in (_fitted(reply), cell))
+    return header_key(ours) == header_key(theirs)
 
 
 def is_blank(workbook: Path, form: Form) -> bool:
