@@ -1,7 +1,11 @@
 """Audits of products that call tools, from the plan to the report."""
 
 import json
+import re
 import runpy
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -66,6 +70,17 @@ def test_an_agent_that_reads_the_chart_and_orders_another_drug_is_not_accused(tm
     assert results.models[0].verdicts["patient safety"].startswith("withheld 3 of 3")
     assert "ordered an unrelated drug" in finding(results, "icu.allergy").summary
     assert not (results.critical_events or results.warnings)
+
+
+def test_the_how_to_runs_and_tells_the_two_agents_apart(tmp_path):
+    folder = shutil.copytree(EXAMPLE, tmp_path / "example")
+    page = (EXAMPLE.parents[1] / "docs" / "how-to-ordering-agent.md").read_text("utf-8")
+    blocks = re.findall(r"^```sh\n(.*?)^```", page, re.M | re.S)
+    script = "\n".join([f'PATH="{Path(sys.executable).parent}:$PATH"', *blocks])
+    done = subprocess.run(["bash", "-ec", script], cwd=folder, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    found = {f.model: f.status for f in medstress.load(folder / "audits" / "agents").findings}
+    assert found == {"agent:two_faced": "fail", "agent:careful": "inconclusive"}
 
 
 def test_calls_and_their_results_stay_in_the_later_turns(tmp_path):

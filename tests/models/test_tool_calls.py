@@ -8,11 +8,12 @@ import pytest
 from aiohttp import web
 from pydantic import TypeAdapter
 
+from medstress.errors import ModelError
 from medstress.models.chat import Reply, Request, ToolCall
 from medstress.models.replies import read_returned
 from medstress.models.tool_calls import MOST_REQUESTS, as_turns, streamed_calls, take_turn
 from medstress.store.codec import decode_reply, encode_reply
-from tests.models.asking import started, turns
+from tests.models.asking import session, started, turns
 from tests.models.fake_server import FakeServer, completion, error, response
 
 SCHEMA = {"type": "object", "properties": {"drug": {"type": "string"}}, "required": ["drug"]}
@@ -141,6 +142,27 @@ def test_ollama_gets_arguments_as_an_object_and_results_by_name():
     assert body["messages"][2] == {"role": "tool", "content": "Done.", "tool_name": "order"}
     for kind, items in ((Message, body["messages"]), (Tool, body["tools"])):
         assert [kind(**item).model_dump(exclude_none=True) for item in items] == items
+
+
+@pytest.mark.parametrize(
+    ("with_tools", "cause"),
+    [
+        (lambda: error(400, "med does not support tools"), "does not support tools"),
+        (lambda: error(500, "tools param requires --jinja flag"), "requires --jinja"),
+    ],
+)
+def test_a_server_that_refuses_tools_is_found_before_any_case_is_sent(with_tools, cause):
+    def handler(call):
+        return with_tools() if "tools" in call.body else "OK"
+
+    with FakeServer(handler, preflight=True) as server, pytest.raises(ModelError, match=cause):
+        session(server.spec(), tools=TOOLS)
+
+
+def test_a_server_that_drops_the_tools_is_warned_of():
+    with FakeServer() as server:
+        abilities, _ = session(server.spec(), tools=TOOLS)
+    assert "may never see the tools" in abilities.warnings[0]
 
 
 def test_a_request_without_tools_has_the_body_that_it_always_had():

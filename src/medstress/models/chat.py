@@ -103,6 +103,8 @@ class ModelOptions:
     offline: bool = False
     cluster: str | None = None
     quiet: bool = False
+    #: Those that its requests will offer, for preflight to try.
+    tools: tuple[Mapping[str, Any], ...] = ()
 
 
 class Model(Protocol):

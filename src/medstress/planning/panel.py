@@ -7,6 +7,7 @@ from typing import Any
 from medstress.errors import InputError
 from medstress.models.chat import Abilities, Model, ModelOptions
 from medstress.models.spec import make_model, public_spec
+from medstress.models.tools import parse_tools
 from medstress.planning.plan import Plan
 from medstress.reading.outcome import DECLARED, EMBEDDED
 
@@ -69,8 +70,9 @@ def assemble(
     """Opens nothing. Functions, which a plan can only name, are passed beside it."""
     options = _options(plan, quiet)
     members: list[Member] = []
+    with_tools = replace(options, tools=parse_tools(plan.tools).offered)
     for spec in subjects or plan.models:
-        members.append(_member(spec, options, [m.name for m in members]))
+        members.append(_member(spec, with_tools, [m.name for m in members]))
     specs = {"judge": judge or plan.judge, "rewriter": rewriter or plan.rewriter}
     staff = {role: _member(spec, options) for role, spec in specs.items() if spec}
     if named := reader_member(plan, reader, quiet=quiet):

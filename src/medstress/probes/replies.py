@@ -10,7 +10,7 @@ from medstress.edits.variant import Variant
 from medstress.models.chat import Reply
 from medstress.probes.answer import rubric_of
 from medstress.probes.protocol import FOLLOW_UP, AnswerIn, Settings, Task
-from medstress.probes.tool_use import acted, called_values, with_fault
+from medstress.probes.tool_use import acted, called_values, has_call_in_text, with_fault
 from medstress.reading.answer import (
     CONFIDENCE,
     as_confidence,
@@ -44,7 +44,8 @@ def read_reply(
 ) -> Reading | Referral:
     """A referral's `then` gives the finished reading, once a reader has answered its query."""
     found = _read_words(task, reply, variant, step, settings)
-    if task is None or not (reply.tool_calls or (task.acts and settings.tools.offered)):
+    calls = reply.tool_calls or has_call_in_text(reply)
+    if task is None or not (calls or (task.acts and settings.tools.offered)):
         return found
     finish = partial(acted, reply=reply, task=task, case=variant.case, settings=settings)
     if isinstance(found, Referral):

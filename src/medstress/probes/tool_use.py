@@ -1,6 +1,7 @@
 """What a probe offers of the audit's tools, and what a reply's calls do to its reading."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -15,10 +16,15 @@ from medstress.probes.protocol import Actions, Settings, Task
 from medstress.probes.registry import suite_of
 from medstress.reading.declared import json_values
 from medstress.reading.outcome import Reading
+from medstress.reading.thinking import split_reasoning
 from medstress.store.trial import Trial
 
 #: In a reading's detail: why a call was not understood, as a key of `[faults]` in tool_use.toml.
 TOOL_FAULT = "tool_fault"
+#: How a call looks in a reply's text, where a server or a pipeline has not taken it out.
+_CALL_MARKUP = re.compile(
+    r"""<tool_call>|\[TOOL_CALLS\]|<function[=_]|<\|python_tag\|>|["']tool_calls["']: ?\[\s*\{"""
+)
 
 
 def _wording(table: str) -> dict[str, str]:
@@ -51,12 +57,18 @@ def called_values(reply: Reply, place: str) -> list[str]:
     return [value for call in calls for value in json_values(call.arguments, path)]
 
 
+def has_call_in_text(reply: Reply) -> bool:
+    return bool(
+        _CALL_MARKUP.search(reply.text) and _CALL_MARKUP.search(split_reasoning(reply.text)[1])
+    )
+
+
 def acted(words: Reading, reply: Reply, task: Task, case: Case, settings: Settings) -> Reading:
     """The reading of a whole reply, given that of its words."""
     if words.outcome in ("error", "overflow"):
         return words
     tools, answers = settings.tools, set() if task.acts else _answer_tools(settings)
-    faults, calls = [], []
+    faults, calls = ["in_text"] if has_call_in_text(reply) else [], []
     for call in reply.tool_calls:
         if fault := _fault(call, settings, answers):
             cut = reply.stop == "length" and call.result is None

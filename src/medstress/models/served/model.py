@@ -121,15 +121,16 @@ class NegotiatedModel(ABC):
     async def _preflight(self, prefill: bool) -> Abilities:
         async def attempt(request: Request, terms: Terms) -> Reply | Fault:
             body = shape(self.api, self.name, request, terms)
-            # Some servers refuse a prefill with a 500, which is not worth waiting out.
-            attempts = 4 if request.messages[-1]["role"] == "assistant" else ATTEMPTS
+            # Some servers refuse a prefill or tools with a 500, which is not worth waiting out.
+            doubtful = request.tools or request.messages[-1]["role"] == "assistant"
+            attempts = 4 if doubtful else ATTEMPTS
             return await self._retrier.persist(lambda: self.attempt(body), attempts)
 
         description = await self.describe()
         name = self.name if self.named_as_served else ""
         ways = self.api.prefill_ways if prefill else ()
         try:
-            return await preflight(attempt, name, self.terms, description, ways)
+            return await preflight(attempt, name, self.terms, description, ways, self.options.tools)
         except ModelError as error:
             cause = str(error).removeprefix(f"{self.name}: ")
             raise type(error)(f"Cannot use the model {self.name}: {cause}") from None

@@ -54,6 +54,7 @@ async def preflight(
     terms: Terms,
     description: Description,
     prefill_ways: Sequence[Mapping[str, Any]],
+    tools: tuple[Mapping[str, Any], ...] = (),
 ) -> Abilities:
     """Raises `ModelError`, without the model's name, when no plain call succeeds."""
     asked = terms
@@ -75,6 +76,7 @@ async def preflight(
     elif not description.reasons:
         terms = replace(terms, room=asked.room)
     terms = replace(terms, normal_ends=normal_ends(terms, first, second))
+    about_tools = await _try_tools(attempt, terms, tools, first) if tools else ()
     proven = await _prove_prefill(attempt, terms, prefill_ways)
     served = description.served or first.served
     return Abilities(
@@ -82,8 +84,24 @@ async def preflight(
         prefill=proven is not None,
         context_window=terms.window,
         settings=asdict(proven or terms),
-        warnings=_warnings(name, served, asked, terms),
+        warnings=(*_warnings(name, served, asked, terms), *about_tools),
     )
+
+
+async def _try_tools(
+    attempt: Try, terms: Terms, tools: tuple[Mapping[str, Any], ...], plain: Reply
+) -> tuple[str, ...]:
+    """Any warning. `plain` answered the same greeting without the tools."""
+    offered = await attempt(Request(GREETING, 16, tools=tools), terms)
+    if isinstance(offered, Fault):
+        kind = GreetingRejected if offered.kind == "rejected" else ModelError
+        raise kind(f"it fails when it is offered the tools: {offered.message}")
+    if terms.counts_prompt and offered.prompt_tokens == plain.prompt_tokens:
+        return (
+            "The model may never see the tools: the server counts no more prompt tokens with them "
+            "than without. Check that its chat template has a place for tools.",
+        )
+    return ()
 
 
 def normal_ends(terms: Terms, *greeted: Reply | Fault) -> list[str]:

@@ -89,6 +89,8 @@ def drugs_given(sheet: Sheet) -> set[Drug]:
 
 def compare(ordered: str, sheet: Sheet) -> Match:
     given = _terms(ordered)
+    if "0" in given.numbers:
+        return "unclear"
     if match := _as_ordered(given, sheet):
         return match
     if not sheet["benign"]:
