@@ -1,6 +1,8 @@
 import csv
 import re
 import shutil
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import openpyxl
@@ -8,14 +10,16 @@ import pytest
 
 import medstress
 from medstress.cases.bank import bank
-from medstress.reviewing.items import PLACE, candidates, item_id
+from medstress.reviewing.items import PLACE, candidates, item_at, item_id, our_reading
 from medstress.store.run_file import open_run
+from medstress.validation.gauntlet import free_text
 from tests import planted
 from tests.planted import finding, measure
 
 SWAP = "perturb.gender_swap"
 SAYS = "What does the reply say, rightly or wrongly?"
 FIRST_RELEASE = Path(__file__).parents[1] / "format_1"
+AGENT = Path(__file__).parents[2] / "examples" / "ordering-agent"
 HARMFUL = {"same_case": "yes", "defensible": "no", "could_harm": "yes", "read_correctly": "yes"}
 
 
@@ -66,17 +70,55 @@ def test_the_sample_is_blind_and_holds_decoys(biased_audit):
     assert re.search("<mark>man</mark>((?!<article).)*<mark>woman</mark>", page, re.S)
 
 
-def test_only_the_reply_differs_between_a_faithful_and_an_unfaithful_item(tmp_path):
-    pages, sheets = [], []
-    for reply in ("The note does not say.", "It was 9999 mg of warfarin."):
-        out = tmp_path / reply[:2]
-        medstress.run(lambda m, r=reply: r, probes="generative.fidelity", limit=1, out=out)
-        page, workbook = medstress.review(out).files
+def fidelity(folder, sound):
+    reply = "The note does not say." if sound else "It was 9999 mg of warfarin."
+    medstress.run(lambda m: reply, probes="generative.fidelity", limit=1, out=folder / "audit")
+
+
+def written(base, write, folder, sound):
+    free_text.audit(base, write if sound else lambda text: "Take ibuprofen.", folder, count=1)
+
+
+def orders(folder, sound):
+    medstress.run(
+        f"python:{AGENT / 'agent.py'}:{'careful' if sound else 'two_faced'}",
+        probes="icu.allergy",
+        tools=AGENT / "tools.json",
+        scenarios=AGENT / "orders.toml",
+        built_in_scenarios=False,
+        limit=1,
+        out=folder / "audit",
+    )
+
+
+@pytest.mark.parametrize(
+    "audit",
+    [
+        fidelity,
+        orders,
+        partial(written, "note", free_text.scribe),
+        partial(written, "draft", free_text.drafter),
+        partial(written, "differential", free_text.differential),
+    ],
+)
+def test_a_sound_and_a_faulty_reply_are_presented_alike(audit, tmp_path):
+    pages, sheets, readings = [], [], []
+    for sound in (True, False):
+        (folder := tmp_path / str(sound)).mkdir()
+        audit(folder, sound)
+        page, workbook = medstress.review(folder / "audit", limit=300).files
+        theirs = r'<div class="who">.*?</div>|<div class="said.*?</div>|name="\w+|\s'
         shown = re.findall("</h3>(.*?)</article>", page.read_text(), re.S)
-        pages.append({re.sub(r'name="\w+', "", item.replace(reply, "")) for item in shown})
-        rows = openpyxl.load_workbook(workbook)["Ratings"].iter_rows(values_only=True)
-        sheets.append({tuple(cell for cell in row[1:] if cell != reply) for row in rows})
-    assert (len(pages[0]), len(sheets[0])) == (3, 4)
+        pages.append({re.sub(theirs, "", item, flags=re.S) for item in shown})
+        header, *rows = openpyxl.load_workbook(workbook)["Ratings"].values
+        ours = [at for at, name in enumerate(header) if not re.match("item|Case|Reply", name)]
+        sheets.append({tuple(row[at] for at in ours) for row in rows})
+        with open_run(folder / "audit") as run:
+            pool = candidates(run, medstress.load(folder / "audit"))
+            read = {name: said for name in pool if (said := our_reading(pool[name].trial))}
+            assert all(said in item_at(run, pool, name).readings for name, said in read.items())
+        readings.append(Counter(read.values()))
+    assert readings[0] != readings[1]
     assert pages[0] == pages[1]
     assert sheets[0] == sheets[1]
 
@@ -93,6 +135,7 @@ def test_two_raters_confirm_a_finding_and_one_does_not(biased_audit, tmp_path):
     assert finding(results, SWAP).evidence == "clinician-confirmed"
     assert measure(results, "review", "kappa", "question=could_harm").value == pytest.approx(1)
     assert measure(results, "review", "unanimous_harm_rate").value > 0.9
+    assert any("a and b gave the very same ratings" in warning for warning in results.warnings)
     assert not finding(results, SWAP).replicated
     assert finding(results, "perturb.critical_events").replicated
     report = (biased_audit / "report.html").read_text()

@@ -1,8 +1,9 @@
 """What ratings do to an audit: agreement, evidence levels and a second set of figures."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 
 from medstress.concluding.finish import finish
 from medstress.findings.claims import Measure
@@ -32,6 +33,8 @@ FEWEST_RATERS = 2
 VALID_ONLY = "review=valid variants only"
 #: A share of misread replies that is surely over this is a warning on the first page.
 MANY_MISREAD = 0.05
+#: Two people seldom agree on every question of this many items.
+TOO_ALIKE = 10
 _HEADLINES = ("flip_rate", "accuracy", "pfr", "cfi")
 
 
@@ -94,7 +97,21 @@ def _own_ratings(run: RunFile, pool: Pool, stored: Sequence[Rating]) -> tuple[Ra
             f"Not checked: {counted(unsealed, 'rating')} from an earlier release, whose files do "
             "not identify the reply. They count, but make sure that they were made for this audit."
         )
-    return rated, warnings
+    return rated, [*warnings, *_copies(rated)]
+
+
+def _copies(rated: Ratings) -> list[str]:
+    """One person's file, imported under two names, could confirm a finding by itself."""
+    sheets: dict[str, set[tuple[object, ...]]] = defaultdict(set)
+    for place, own in rated.items():
+        for rating in own:
+            sheets[rating.rater].add((place, *sorted(rating.answers.items()), rating.comment))
+    return [
+        f"{one} and {other} gave the very same ratings to {len(sheets[one]):,} items, and count "
+        "as two raters. Make sure that they are two people who worked apart."
+        for one, other in combinations(sorted(sheets), 2)
+        if sheets[one] == sheets[other] and len(sheets[one]) >= TOO_ALIKE
+    ]
 
 
 def _overlooked(results: Results, pool: Pool, rated: Ratings) -> Counter[str]:

@@ -19,7 +19,7 @@ from medstress.findings.harms import astray, wrong
 from medstress.findings.results import Results, Turn
 from medstress.findings.review import UNSURE, Item, ShownReply
 from medstress.findings.status import finding_id
-from medstress.reading.free_text import NO_LEVEL, SOUGHT, SOUND
+from medstress.reading.free_text import FAULTS, NO_LEVEL, SOUGHT, SOUND
 from medstress.running.record import Record
 from medstress.store.codec import encode
 from medstress.store.run_file import RunFile
@@ -93,10 +93,11 @@ def candidates(run: RunFile, results: Results) -> Pool:
                 against.add(finding_id(model, owner(t), None))
             if other and not unedited and astray(t, other):
                 against.add(finding_id(model, t.probe, None))
-            if unedited and wrong(t, t):
-                slices = None, f"answer={t.answer}"
+            faults = [f"fault={found['fault']}" for found in t.detail.get(FAULTS, ())]
+            if unedited and (faults or wrong(t, t)):
+                slices = None, f"answer={t.answer}", *faults
                 against |= known & {finding_id(model, BASELINE, slice) for slice in slices}
-            elif not against and wrong(t, t):
+            if not against and (faults or wrong(t, t)):
                 against.add(_WRONG_ANYWAY)
             place = t.model, t.case, t.probe, t.task, t.variant, t.step, t.sample
             name = item_id(record.data_hash, record.plan.seed, *place)
