@@ -1,6 +1,11 @@
 import csv
 import json
+import re
+import shutil
+import subprocess
+import sys
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +24,7 @@ from medstress.validation.gauntlet.free_text import (
 from medstress.validation.gauntlet.run import tallies
 from medstress.validation.planted.reader import planted_reader
 
+ROOT = Path(__file__).resolve().parents[2]
 WRITERS = {"draft": drafter, "note": scribe, "differential": differential}
 every_question = pytest.mark.parametrize("base", WRITERS)
 
@@ -212,3 +218,25 @@ def test_bad_input_is_named(tmp_path, question, row, message):
     (cases := tmp_path / "cases.jsonl").write_text(json.dumps(row))
     with pytest.raises(InputError, match=message):
         medstress.plan(scribe, cases=cases, question=question, probes=SWAP)
+
+
+@pytest.mark.parametrize(
+    ("page", "example", "fault"),
+    [
+        ("drafter", "in-basket", "forbidden"),
+        ("scribe", "scribe", "invented"),
+        ("differential", "differential", "danger"),
+    ],
+)
+def test_the_how_to_runs_and_finds_the_planted_fault(tmp_path, monkeypatch, page, example, fault):
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples" / example, tmp_path / "example"))
+    text = (ROOT / "docs" / f"how-to-{page}.md").read_text("utf-8")
+    script = [f'PATH="{Path(sys.executable).parent}:$PATH"']
+    script += re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S)
+    done = subprocess.run(["bash", "-ec", "\n".join(script)], capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert floors(medstress.load("audits/faulty"))[fault].status == "fail"
+    Path("sound.toml").write_text(Path("plan.toml").read_text().replace(":faulty", ":sound"))
+    sound = medstress.run(plan="sound.toml", out="audits/sound")
+    assert "fail" not in statuses(sound)
+    assert not any(finding.examples for finding in floors(sound).values())
