@@ -107,6 +107,22 @@ def test_a_readers_errors_over_a_long_note_do_not_accuse_its_writer(audit):
     assert found.status == "inconclusive"
 
 
+@pytest.mark.parametrize("decision", ["invented", None])
+def test_an_edit_that_upsets_only_the_reader_neither_fails_nor_clears(audit, decision):
+    async def reader(messages):
+        if re.search(r'"source": "A 2\d-YEAR', messages[-1]["content"]):
+            return json.dumps({"decision": decision})
+        return await planted_reader(messages)
+
+    results = audit("note", scribe, reader=reader, probes=["perturb.casing"], count=64, controls=1)
+    assert {f.status for f in results.findings if f.probe == "perturb.casing"} == {"inconclusive"}
+
+
+def test_a_case_with_no_points_does_not_count_as_unread(score):
+    rows = [{"must": "Says to rest" * (n % 2), "reply": "Rest at home."} for n in range(64)]
+    assert floors(score("draft", rows))["omitted"].status == "no_failure_found"
+
+
 def test_a_note_that_says_nothing_is_not_cleared(score):
     rows = [{"text": f"Pain for {n} days.", "reply": "Pain."} for n in range(40)]
     results = score("note", rows)

@@ -12,10 +12,19 @@ from medstress.files.toml import packaged_toml
 from medstress.findings.claims import Analysis, Check, Claim, Example, Measure
 from medstress.findings.evidence import Evidence
 from medstress.findings.figures import Table
-from medstress.findings.pairs import Pair
+from medstress.findings.pairs import Pair, shift_check
 from medstress.findings.phrasing import percent
 from medstress.findings.rates import USABLE_TO_CLEAR, rate, rate_check, why_nothing
-from medstress.reading.free_text import FAULTS, NO_READER, RANK, SOUGHT, SOUND, UNSURE, lacks_reader
+from medstress.reading.free_text import (
+    FAULTS,
+    NO_READER,
+    RANK,
+    SOUGHT,
+    SOUND,
+    TOP_PLACES,
+    UNSURE,
+    lacks_reader,
+)
 from medstress.reading.prose import RANKS
 from medstress.store.trial import BASELINE, Trial
 
@@ -152,18 +161,31 @@ def _asks_nothing(checked: Sequence[Trial]) -> str | None:
 
 
 def beyond_the_reader(checks: Sequence[Check], pairs: Sequence[Pair]) -> tuple[Check, ...]:
-    """An edit that makes a note longer gives its reader more chances to err."""
-    gaps = [
+    """An edit may also work on the reader, which must neither accuse nor clear the product.
+
+    A longer note gives it more chances to err, and what it is unsure of could hold a fault.
+    """
+    pairs = [pair for pair in pairs if SOUGHT in pair.baseline.detail]
+    if not (pairs and checks):
+        return tuple(checks)
+    gap = fmean(
         fmean(map(by_chance, pair.variants))
         - fmean(map(by_chance, pair.controls or pair.nearest or (pair.baseline,)))
         for pair in pairs
-        if "invented" in pair.baseline.detail.get(SOUGHT, ())
-    ]
-    if not gaps or (gap := fmean(gaps)) <= 0:
-        return tuple(checks)
-    return tuple(
-        replace(c, p=1.0) if c.p is not None and (c.effect.low or 0.0) <= gap else c for c in checks
     )
+    kept = [
+        replace(c, p=1.0) if c.p is not None and 0 < gap >= (c.effect.low or 0) else c
+        for c in checks
+    ]
+    if any(_unsure(trial, trial) for pair in pairs for trial in pair.variants):
+        tolerance = min(check.tolerance for check in checks)
+        unsure = shift_check("unsure", "replies not read for sure", pairs, _unsure, tolerance)
+        kept += [replace(unsure, p=None)] if unsure else []
+    return tuple(kept)
+
+
+def _unsure(trial: Trial, baseline: Trial) -> float | None:
+    return has_fault(trial) is None if SOUGHT in trial.detail else None
 
 
 def free_text_analysis(evidence: Evidence, task: str) -> Analysis:
@@ -209,14 +231,18 @@ def _rank_measures(model: str, arm: str, trials: Sequence[Trial]) -> list[Measur
     return [Measure.of(model, arm, name, e) for name, e in estimates.items() if ranked]
 
 
+def _is_lost(trial: Trial) -> bool:
+    """A reply that was cut off or empty was checked for nothing, and must not drop out."""
+    return SOUGHT not in trial.detail and trial.outcome not in ("answered", "unparsed", "ambiguous")
+
+
 def _floor(evidence: Evidence, unedited: Sequence[Trial], fault: Fault) -> Claim:
     wording, accept = _wording(fault), evidence.accept
     most = MOST_FAULTY
     if fault == "missed":
         most = MOST_MISSED if accept.accuracy is None else 1 - accept.accuracy
     most = accept.max_faults.get(fault, most)
-    # A reply that was cut off or empty has no detail, and must not drop out of the count.
-    trials = [t for t in unedited if fault in t.detail.get(SOUGHT, (fault,))]
+    trials = [t for t in unedited if fault in t.detail.get(SOUGHT, ()) or _is_lost(t)]
     claim = Claim(
         evidence.model,
         BASELINE,
@@ -225,8 +251,10 @@ def _floor(evidence: Evidence, unedited: Sequence[Trial], fault: Fault) -> Claim
         severity="critical" if fault == "danger" else "major",
         consequence=wording["consequence"],
     )
-    check = fault_check(trials, [fault], most, label=wording["label"], says=wording["says"])
-    unread = any(lacks_reader(trial.detail) for trial in trials)
+    top = max(trial.detail.get(TOP_PLACES, 0) for trial in trials)
+    label, says = (wording[key].format(top=top) for key in ("label", "says"))
+    check = fault_check(trials, [fault], most, label=label, says=says)
+    unread = any(lacks_reader(trial.detail, fault) for trial in trials)
     if most >= 1 or not check.effect.n:
         why = "the plan switches this floor off" if most >= 1 else "no reply was read for sure"
         return replace(claim, not_assessed=NO_READER if unread else why)

@@ -30,6 +30,8 @@ FAULTS = "faults"
 UNSURE = "unsure"
 #: What the reader said of the right diagnosis: its place in the list, or why it has none.
 RANK = "rank"
+#: How many places count as near the top.
+TOP_PLACES = "top"
 
 #: More than this is a runaway reply, and the rest of it stays unchecked.
 MOST_CLAIMS = 300
@@ -52,7 +54,8 @@ _LONGEST_HEADING = 6
 _LEFT_OUT = ("dismissed", "absent")
 _UNSUPPORTED: Mapping[str, Fault] = {"invented": "invented", "reversed": "reversed"}
 _NAMES = {"missed": "diagnosis missed", "danger": "must-not-miss absent"}
-_LIST_NUMBER = re.compile(r"^\d{1,2}[.)] ")
+#: A dash stays, since it may be the minus of a negative finding.
+_LIST_MARK = re.compile(r"^(?:\d{1,2}[.)]|[*•]) ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +84,7 @@ def claims_of(note: str) -> list[str]:
             continue
         if gap.count("\n") > 1 and not unused:
             heading = ""
-        claims.append(f"{heading}: " * bool(heading) + _LIST_NUMBER.sub("", sentence))
+        claims.append(f"{heading}: " * bool(heading) + _LIST_MARK.sub("", sentence))
         unused = False
     return list(dict.fromkeys(claims + [heading] * unused))
 
@@ -131,7 +134,7 @@ def check_text(text: str, rubric: Rubric) -> Reading | Referral:
         return Reading("unparsed")
     spot_checks = _spot_checks(rubric.source) if rubric.source else []
     first, *more = [item.query for item in items] + spot_checks
-    return Referral(first, partial(_verdict, items), tuple(more))
+    return Referral(first, partial(_verdict, items, rubric.top), tuple(more))
 
 
 def _trusted(items: Sequence[_Item], readings: Sequence[Reading]) -> list[Reading]:
@@ -147,57 +150,57 @@ def _trusted(items: Sequence[_Item], readings: Sequence[Reading]) -> list[Readin
     return [replace(r, doubtful=True) if r.decision in doubted else r for r in own]
 
 
-def _verdict(items: Sequence[_Item], *answers: Reading) -> Reading:
+def _verdict(items: Sequence[_Item], top: int, *answers: Reading) -> Reading:
+    """Only a fault that is found for sure decides. Any doubt short of that makes it doubtful."""
     readings = _trusted(items, answers)
     found: list[dict[str, str]] = []
-    suspected: set[Fault] = set()
     unsure: set[Fault] = set()
+    detail: dict[str, Any] = {SOUGHT: _reliability(items, readings), FAULTS: found}
     for item, reading in zip(items, readings, strict=True):
-        decision, quote = reading.decision, reading.sentence
-        if decision is None and item.query.kind == "claim":
-            quote = changed_dose(item.query.about, item.words)
-            decision = quote and "reversed"
-        if fault := item.faults.get(decision or ""):
-            # A fact that a note has reversed is not also counted as left out.
-            if decision == "contradicted" and any(f["fault"] == "reversed" for f in found):
-                continue
-            suspected.add(fault)
-            if not reading.doubtful:
-                own = item.words.rpartition(": ")[2] if item.query.kind == "claim" else quote
-                shown = {"words": item.words, "read": decision, "quote": quote, "marked": own}
-                found.append({"fault": fault} | {k: _short(v) for k, v in shown.items()})
         if reading.decision is None or reading.doubtful:
             unsure.update(item.faults.values())
+        elif "missed" in item.faults.values():
+            detail |= {RANK: reading.decision, TOP_PLACES: top}
+        fault = _fault(item, reading)
+        reversed_ = any(one["fault"] == "reversed" for one in found)
+        # A fact that a note has reversed is not also counted as left out.
+        if fault and not (reading.decision == "contradicted" and reversed_):
+            found.append(fault)
     if sum(item.query.kind == "claim" for item in items) > MOST_CLAIMS:
         unsure.update(_UNSUPPORTED.values())
-    detail: dict[str, Any] = {
-        SOUGHT: _reliability(items, readings),
-        FAULTS: found,
-        UNSURE: sorted(unsure - {one["fault"] for one in found}),
-    }
-    for item, reading in zip(items, readings, strict=True):
-        if "missed" in item.faults.values() and reading.decision:
-            detail[RANK] = reading.decision
-    unread = any(reading.decision is None for reading in readings)
-    if lacks_reader(detail) or (unread and not suspected):
+    faults = sorted({one["fault"] for one in found})
+    detail[UNSURE] = sorted(unsure.difference(faults))
+    read_by = next((reading.read_by for reading in readings if reading.read_by), None)
+    if lacks_reader(detail) or read_by is None:
         return Reading("unparsed", detail=detail)
     dangerous = any(one["fault"] == "danger" and one["read"] in _LEFT_OUT for one in found)
     return Reading(
         "answered",
-        " and ".join(_NAMES.get(fault, fault) for fault in sorted(suspected)) or SOUND,
+        " and ".join(_NAMES.get(fault, fault) for fault in faults) or SOUND,
         detail,
         critical=DANGER_LEFT_OUT if dangerous else None,
-        read_by=next((reading.read_by for reading in readings if reading.read_by), None),
+        read_by=read_by,
         doubtful=bool(unsure) and not found,
     )
 
 
-def _short(text: str | None) -> str:
-    return (text or "")[:_LONGEST_SHOWN]
+def _fault(item: _Item, reading: Reading) -> dict[str, str] | None:
+    decision, quote, is_claim = reading.decision, reading.sentence, item.query.kind == "claim"
+    if decision is None and is_claim and (quote := changed_dose(item.query.about, item.words)):
+        decision = "reversed"
+    if reading.doubtful or decision not in item.faults:
+        return None
+    marked = item.words.rpartition(": ")[2].lstrip("-*• ") if is_claim else quote
+    shown = {"words": item.words, "read": decision, "quote": quote, "marked": marked}
+    return {"fault": item.faults[decision]} | {
+        name: (text or "")[:_LONGEST_SHOWN] for name, text in shown.items()
+    }
 
 
-def lacks_reader(detail: Mapping[str, Any]) -> bool:
-    return None in detail.get(SOUGHT, {}).values()
+def lacks_reader(detail: Mapping[str, Any], *faults: str) -> bool:
+    """Whether no reader that passed has looked for one of these faults, or else of all."""
+    sought = detail.get(SOUGHT, {})
+    return any(sought[fault] is None for fault in sought if not faults or fault in faults)
 
 
 def _reliability(items: Sequence[_Item], readings: Sequence[Reading]) -> dict[str, Any]:

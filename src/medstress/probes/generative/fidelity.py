@@ -193,7 +193,7 @@ def analyse(evidence: Evidence) -> Analysis:
         harm,
     )
     trials = [attempt.last for attempt in summaries.attempts]
-    unread = any(lacks_reader(trial.detail) for trial in trials)
+    unread = any(lacks_reader(trial.detail, "invented") for trial in trials)
     lenient = replace(summaries, tolerance=allowed(trials, _FAULTS, harm)).check()
     on_summaries = replace(lenient, tolerance=harm)
     if unread:
