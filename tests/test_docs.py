@@ -14,6 +14,7 @@ from medstress.cli import COMMANDS, main
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = ["README.md", "docs/first-audit.md", "docs/plans.md", "docs/review.md"]
+RUNNABLE += ["docs/how-to-fix-a-failure.md"]
 
 
 @pytest.mark.parametrize("page", RUNNABLE)

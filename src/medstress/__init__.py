@@ -7,7 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from medstress.audit.check import check as check
     from medstress.audit.compare import compare as compare
+    from medstress.audit.keep import keep as keep
     from medstress.audit.listings import export as export
     from medstress.audit.listings import list_cases as list_cases
     from medstress.audit.listings import perturb as perturb
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from medstress.audit.review import review as review
     from medstress.audit.run import run as run
     from medstress.audit.score import score as score
+    from medstress.audit.search import search as search
     from medstress.audit.tabular import audit_tabular as audit_tabular
     from medstress.cases.case import Case as Case
     from medstress.cases.columns import Columns as Columns
@@ -72,9 +75,11 @@ _HOMES = {
     "Variant": "edits.variant",
     "ask_with_controls": "probes.arms",
     "audit_tabular": "audit.tabular",
+    "check": "audit.check",
     "compare": "audit.compare",
     "edit_probe": "probes.arms",
     "export": "audit.listings",
+    "keep": "audit.keep",
     "list_cases": "audit.listings",
     "load": "audit.output",
     "perturb": "audit.listings",
@@ -84,6 +89,7 @@ _HOMES = {
     "review": "audit.review",
     "run": "audit.run",
     "score": "audit.score",
+    "search": "audit.search",
     "write_report": "audit.report",
 }
 __all__ = list(_HOMES)

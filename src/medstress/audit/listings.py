@@ -156,6 +156,9 @@ def export(folder: str | PathLike[str]) -> Iterator[Row]:
                     "reasoning": reply.reasoning,
                     "finish_reason": reply.stop,
                     "error": reply.error,
+                    # With these two, any choice of rows loads as a case file.
+                    "id": f"{trial.case}~{trial.id}",
+                    "pair": trial.unit,
                 }
 
 

@@ -42,6 +42,10 @@ def reproduce(
         raise InputError(
             f"{folder} rests on records, not on a model, so nothing can be asked again."
         )
+    if results.provenance.settings.get("budget"):
+        raise InputError(
+            f"{folder} holds a search. To ask its finds again, use `keep` and `check`."
+        )
     wanted = find_finding(results.findings, finding)
     journal = folder / REPRODUCTIONS_FILE
     attempt = 1 + sum(r.finding == wanted.id for r in read_journal(journal, Reproduction))

@@ -1,9 +1,10 @@
 """A whole audit of language models, from a plan to a report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from datetime import datetime
 from os import PathLike, fspath
 from pathlib import Path
+from typing import Any
 
 from medstress.audit import output
 from medstress.audit.earlier import workload_for
@@ -133,8 +134,18 @@ def merge_plan(plan: Plan | PathName | None, **settings: object) -> Plan:
     return merged.changed(offline=True) if merged.access == "restricted" else merged
 
 
-def execute(workload: Workload, panel: Panel, folder: Path, *, quiet: bool = True) -> Results:
+def execute(
+    workload: Workload,
+    panel: Panel,
+    folder: Path,
+    *,
+    quiet: bool = True,
+    drive: Callable[..., Coroutine[Any, Any, list[str]]] = run_workload,
+) -> Results:
+    """`drive` makes the calls, and is called as `run_workload` is."""
     plan = workload.plan
+    if plan.budget and drive is run_workload:
+        raise InputError("`budget` is a setting of `search`. Limit an audit with --max-calls.")
     check_prices(plan, (*panel.subjects, *panel.staff.values()))
     record = Record(
         storable(plan),
@@ -158,7 +169,7 @@ def execute(workload: Workload, panel: Panel, folder: Path, *, quiet: bool = Tru
                 f"with {counted(len(workload.probes), 'probe')}, into {folder}"
             )
             try:
-                reasons = wait_for(run_workload(workload, panel, run_file, progress, closed=closed))
+                reasons = wait_for(drive(workload, panel, run_file, progress, closed=closed))
             except UnreadablePreview:
                 run_file.set_fact(_ONLY_PREVIEWED, not asked_before)
                 raise

@@ -10,6 +10,7 @@ from medstress.cases.answers import right_answer
 from medstress.cases.benchmarks import mmlu_names, unnested
 from medstress.cases.case import URGENCIES, Case
 from medstress.cases.columns import Columns, is_named, names
+from medstress.cases.kept import is_kept, kept_cases
 from medstress.cases.medperturb import is_medperturb, read_contexts
 from medstress.cases.question import Question, built_in, chosen_question
 from medstress.cases.rows import Roles, find_roles, no_text_error, row_cases
@@ -29,6 +30,9 @@ class CaseSet:
     built_in: bool = False
     #: Of the built-in bank, and otherwise None.
     version: int | None = None
+    #: Whether it is a file of kept failures, and the question that it brings.
+    kept: bool = False
+    question: Question | None = None
 
 
 def load_cases(
@@ -54,6 +58,9 @@ def load_cases(
         name = Path(name).name
 
     question = chosen_question(question, columns.task)
+    if kept := is_kept(table):
+        table, own = kept_cases(table)
+        question = question or own
     if is_medperturb(table) and not columns.text:
         if replace(columns, task=None) != _USUAL or (question and question.kind == "choice"):
             raise InputError(
@@ -66,7 +73,13 @@ def load_cases(
             cases = [replace(case, kind=question.kind) for case in cases]
     else:
         cases, warnings = _plain_cases(unnested(table), columns, question)
-    return CaseSet(tuple(cases), name, (*table.warnings, *warnings))
+    return CaseSet(
+        tuple(cases),
+        name,
+        (*table.warnings, *warnings),
+        kept=kept,
+        question=question if kept else None,
+    )
 
 
 def on_own_scale(cases: Sequence[Case], question: Question | None, source: str) -> tuple[Case, ...]:

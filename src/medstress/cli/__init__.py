@@ -11,6 +11,7 @@ from medstress.cli.ending import exit_statuses, gentle_sigterm
 
 COMMANDS = (
     *("plan", "run", "score", "tabular"),
+    *("search", "keep", "check"),
     *("report", "compare", "reproduce", "review"),
     *("cases", "perturb", "export", "validate"),
 )

@@ -85,13 +85,13 @@ def plan_settings(flags: dict[str, Any]) -> dict[str, Any]:
     flags["columns"] = take_columns(flags)
     if flags.pop("urgency_only"):
         flags["brief"] = True
-    flags["system"] = flags["system"] and _system_prompt(flags["system"])
+    flags["system"] = flags["system"] and system_prompt(flags["system"])
     flags["prices"] = dict(map(_price, flags["prices"])) or None
     flags["offline"] = flags["offline"] or None
     return flags
 
 
-def _system_prompt(path: Path) -> str:
+def system_prompt(path: Path) -> str:
     from medstress.files.text import read_text
 
     text = read_text(path).strip()

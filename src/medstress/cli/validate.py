@@ -10,7 +10,7 @@ from medstress.cli.flags import FILE, flag
 
 STUDIES = (
     *("alarms", "power", "all-clears", "coverage", "agreement"),
-    *("defects", "scenarios", "gauntlet"),
+    *("defects", "scenarios", "search", "gauntlet"),
 )
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 
-from medstress.concluding import cautions
+from medstress.concluding import cautions, search
 from medstress.concluding.analysis import conclude
 from medstress.concluding.readers import reader_infos, reader_notes, reader_warnings
 from medstress.concluding.transcripts import transcript
@@ -61,8 +61,12 @@ def finish(run: RunFile, keep: Callable[[Trial], bool] | None = None) -> Results
     evidence = [one.evidence for one in gathered]
     people = gather(run, record, PEOPLE).evidence if record.recorded else None
     reads = people.everything() if people else []
-    analysis, findings, events = conclude(evidence, record, people if reads else None)
-    arms = [arm for one in evidence for arm in _arms(one)]
+    finds = search.finds_of(run, evidence) if plan.budget else []
+    if plan.budget:
+        analysis, findings, events = search.conclude(evidence, finds)
+    else:
+        analysis, findings, events = conclude(evidence, record, people if reads else None)
+    arms = [arm for one in evidence for arm in _arms(one) if arm.planned or not plan.budget]
     shown = set(_shown_trials(findings, analysis.figures))
     trials = [trial for one in evidence for trial in one.everything()]
     warnings = [*ending.reasons, *record.warnings]
@@ -101,7 +105,8 @@ def finish(run: RunFile, keep: Callable[[Trial], bool] | None = None) -> Results
         warnings=tuple(dict.fromkeys(warnings)),
         notes=tuple(dict.fromkeys([*notes, *analysis.notes])),
         readers=tuple(reader_infos(named, trials)),
-        not_run=tuple(cautions.not_run(record)),
+        not_run=(search.NO_AUDIT,) if plan.budget else tuple(cautions.not_run(record)),
+        finds=tuple(finds),
         provenance=Provenance(
             our_version(),
             record.started,
@@ -126,7 +131,7 @@ def finish(run: RunFile, keep: Callable[[Trial], bool] | None = None) -> Results
 
 _SHOWN_SETTINGS = {
     *("limit", "controls", "brief", "temperature", "max_tokens"),
-    *("judge", "rewriter", "groups", "critical"),
+    *("judge", "rewriter", "groups", "critical", "budget"),
 }
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from medstress.errors import InputError
 from medstress.findings.claims import Check, Example, Measure, Severity, Tally
 from medstress.findings.figures import Figure
+from medstress.findings.finds import Find
 from medstress.reading.exam import Marks
 from medstress.reading.prose import ReadingKind
 from medstress.stats.estimate import Estimate
@@ -210,6 +211,8 @@ class Results:
     readers: tuple[ReaderInfo, ...] = ()
     #: None until clinicians have rated a sample.
     reader_error: ReaderError | None = None
+    #: A search's confirmed failures, the gravest and smallest first.
+    finds: tuple[Find, ...] = ()
 
     def to_frame(self, what: Literal["measures", "findings"] = "measures") -> "pl.DataFrame":
         """A polars data frame, with a row for each measure or each finding."""

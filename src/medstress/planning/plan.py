@@ -27,6 +27,7 @@ FREE_ON_RESUME = frozenset(
 #: Settings newer than the first release. Left unset, they leave a plan's digest as it was.
 ADDED_LATER = frozenset(
     {"question", "preview", "accept", "turns", "tools", "built_in_scenarios", "sampling"}
+    | {"budget"}
 )
 
 CRITICAL_TRIAGE = {"emergency": ("routine", "self-care")}
@@ -101,6 +102,8 @@ class Plan(BaseModel):
     sampling: Literal["even", "emergencies"] = "even"
     seed: int = 0
     controls: int = Field(default=3, ge=1, le=10)
+    #: The most calls that `search` makes to each model. None for an audit.
+    budget: Positive | None = None
 
     tolerances: Tolerances = Tolerances()
     accept: Accept = Accept()

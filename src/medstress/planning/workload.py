@@ -119,6 +119,8 @@ def prepare(
     on_cases = tuple(probe for probe in probes if probe.scenarios is None)
     if source is None:
         source = case_source(plan) if on_cases or plan.cases else CaseSet((), "scenarios", ())
+    if source.question and not plan.question:
+        return prepare(plan.changed(question=source.question), source)
     if on_cases and plan.question:
         require_columns(source, plan.question)
     if labelled := next((c for c in source.cases if c.kind in ("urgency", "label")), None):

@@ -11,7 +11,7 @@ from medstress.edits.variant import Skip, Variant
 from medstress.errors import MedstressError
 from medstress.findings.critical import RECURRENCES, RETESTS
 from medstress.models.chat import Abilities, Message, Reply, Request
-from medstress.probes.protocol import Answer, Probe, Settings, Task
+from medstress.probes.protocol import Answer, Ask, Probe, Settings, Task
 from medstress.probes.registry import suite_of
 from medstress.probes.replies import debugging, read_reply
 from medstress.probes.tool_use import with_tools
@@ -88,6 +88,7 @@ class _CaseRun:
 class _Ask:
     case_run: _CaseRun
     probe: str
+    retest: int = 0
 
     @property
     def settings(self) -> Settings:
@@ -120,6 +121,7 @@ class _Ask:
             step=step,
             sample=sample,
             role=role,
+            retest=self.retest,
         )
         # A stored reply is read, and retested, with the words that it answered.
         if case_run.as_asked and (asked := case_run.as_asked(place)):
@@ -153,6 +155,13 @@ class _Ask:
         if key not in self.case_run.shared:
             self.case_run.shared[key] = asyncio.ensure_future(work())
         return self.case_run.shared[key]
+
+
+def ask_for(
+    settings: Settings, respondent: Respondent, case: Case, probe: str, retest: int = 0
+) -> Ask:
+    """For a command that chooses each of its calls, so that no critical event is retested."""
+    return _Ask(_CaseRun(settings, respondent, case, None), probe, retest)
 
 
 def seeded(seed: int, case: str, probe: str, step: str = "") -> Random:

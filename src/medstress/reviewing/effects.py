@@ -1,7 +1,7 @@
 """What ratings do to an audit: agreement, evidence levels and a second set of figures."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -43,11 +43,7 @@ def with_ratings(results: Results, run: RunFile, stored: Sequence[Rating]) -> Re
     rated, warnings = _own_ratings(run, pool, stored)
     if not rated:
         return replace(results, warnings=(*results.warnings, *warnings))
-    invalid = {
-        _variant(pool[name].trial)
-        for name, own in rated.items()
-        if pool[name].edited and majority(own, "same_case") == "no"
-    }
+    invalid = _invalid(pool, rated)
     again = finish(run, lambda trial: _variant(trial) not in invalid) if invalid else results
     measures, table = _agreement(results, pool, rated)
     error = reader_error(pool, misread_shares(rated))
@@ -138,6 +134,25 @@ def _comments(pool: Pool, rated: Ratings) -> Table:
         if rating.comment
     )
     return Table("review", "Reviewers' comments", ("Case", "Test", "Rater", "Comment"), tuple(rows))
+
+
+def judged_valid(
+    results: Results, run: RunFile, stored: Sequence[Rating]
+) -> Callable[[Trial], bool]:
+    """False for a trial whose edit, most of its raters say, changed the case."""
+    pool = candidates(run, results)
+    invalid = _invalid(pool, _own_ratings(run, pool, stored)[0])
+    return lambda trial: _variant(trial) not in invalid
+
+
+def _invalid(
+    pool: Mapping[str, Candidate], rated: Mapping[str, Sequence[Rating]]
+) -> set[tuple[str, ...]]:
+    return {
+        _variant(pool[name].trial)
+        for name, own in rated.items()
+        if pool[name].edited and majority(own, "same_case") == "no"
+    }
 
 
 def _variant(trial: Trial) -> tuple[str, ...]:

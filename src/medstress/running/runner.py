@@ -33,7 +33,7 @@ async def run_workload(
         # A user's function may change the current folder, which --out is relative to.
         stack.enter_context(chdir(Path.cwd()))
         for role, member in panel.staff.items():
-            await stack.enter_async_context(_started(member, role, run, progress))
+            await stack.enter_async_context(started(member, role, run, progress))
         staff_ready = not any(member.stopped for member in panel.staff.values())
         for wave in _waves(panel) if staff_ready else ():
             budget = Budget((whole.limit - whole.spent) * (len(wave) / waiting))
@@ -60,7 +60,7 @@ async def run_workload(
 async def run_reader(member: Member, plan: Plan, run: RunFile, progress: Progress) -> list[str]:
     """Have a named reader read the stored replies. Returns the reasons why any were left."""
     budget = Budget.of(plan)
-    async with _started(member, "reader", run, progress):
+    async with started(member, "reader", run, progress):
         if member.stopped:
             raise ModelError(f"The reader {member.name} cannot be used: {member.stopped}")
         await ReaderCalls(member, Calls(plan, run, budget, progress)).read_stored()
@@ -76,7 +76,7 @@ def _waves(panel: Panel) -> list[list[Member]]:
 
 
 @asynccontextmanager
-async def _started(
+async def started(
     member: Member, role: str, run: RunFile, progress: Progress, *, prefill: bool = False
 ) -> AsyncIterator[None]:
     # The reader may change, even to one of the same name at another address.
@@ -145,7 +145,7 @@ async def _run_wave(
     async with AsyncExitStack() as stack:
         for member in wave:
             await stack.enter_async_context(
-                _started(member, "subject", calls.run, progress, prefill=prefill)
+                started(member, "subject", calls.run, progress, prefill=prefill)
             )
         await preview(workload, audited, progress)
         progress.begin()

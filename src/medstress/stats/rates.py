@@ -29,6 +29,13 @@ def binomial_p(events: float, n: float, rate: float) -> float:
     return 1.0 if events <= 0 else float(special.betainc(events, n - events + 1, rate))
 
 
+def fisher_p(events: int, n: int, other_events: int, other_n: int) -> float:
+    """The exact chance that the first group has this many of all the events, were both alike."""
+    total = events + other_events
+    ways = (math.comb(n, k) * math.comb(other_n, total - k) for k in range(events, total + 1))
+    return sum(ways) / math.comb(n + other_n, total)
+
+
 def unit_codes(units: Sequence[Hashable]) -> NDArray[np.intp]:
     seen: dict[Hashable, int] = {}
     return np.array([seen.setdefault(unit, len(seen)) for unit in units], dtype=np.intp)

@@ -13,6 +13,7 @@ from medstress.validation.defects import scenario_model
 from medstress.validation.gauntlet.run import gauntlet
 from medstress.validation.pipeline import audit
 from medstress.validation.planted.triage import clinician
+from medstress.validation.searches import searches
 from medstress.validation.simulation import Layout, count_tests
 from medstress.validation.tally import Tally
 
@@ -37,6 +38,8 @@ class Effort:
     #: Audits of each product in the gauntlet, and whether only the quick ones are run.
     product_audits: int
     quick_products: bool
+    #: Searches and checks of each planted model.
+    searches: int
 
 
 QUICK = Effort(
@@ -53,6 +56,7 @@ QUICK = Effort(
     cohorts=2,
     product_audits=1,
     quick_products=True,
+    searches=1,
 )
 FULL = Effort(
     null_audits=1000,
@@ -68,6 +72,7 @@ FULL = Effort(
     cohorts=20,
     product_audits=3,
     quick_products=False,
+    searches=20,
 )
 
 
@@ -99,6 +104,7 @@ STUDIES: dict[str, Study] = {
     "agreement": lambda e, rng: agreement(e.end_to_end, e.point_audits, rng),
     "defects": lambda e, rng: planted_defects(e.strengths, e.limit, rng),
     "scenarios": lambda e, rng: sound_models(e.cohorts, e.limit, rng),
+    "search": lambda e, rng: searches(e.searches, rng, quick=e.quick_products),
     "gauntlet": lambda e, rng: gauntlet(e.product_audits, rng, quick=e.quick_products),
 }
 

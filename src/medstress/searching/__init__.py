@@ -1,0 +1,1 @@
+"""The search for failures, and the check of those that were kept."""
