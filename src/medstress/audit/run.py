@@ -41,6 +41,8 @@ PathName = str | PathLike[str]
 
 #: Marks a run that its preview stopped, so that a mended question may take its folder.
 _ONLY_PREVIEWED = "only previewed"
+#: The stand-in knows only the built-in cases, as our own question puts them.
+_NOT_IN_DEMO = ("model", "cases", "suite", "probe", "plan", "question", "system", "tools")
 
 
 def new_folder() -> Path:
@@ -83,9 +85,8 @@ def run(
     """
     specs = listed_specs(models)
     if demo:
-        own = {"model": specs, "cases": cases, "suite": suites, "probe": probes, "plan": plan}
-        own |= {name: settings.get(name) for name in ("question", "system", "scenarios", "tools")}
-        if given := [f"--{name}" for name, value in own.items() if value]:
+        own = dict(settings, model=specs, cases=cases, suite=suites, probe=probes, plan=plan)
+        if given := [f"--{name}" for name in _NOT_IN_DEMO if own.get(name)]:
             raise InputError(
                 f"--demo brings its own product, cases and probes. Leave out {', '.join(given)}."
             )
