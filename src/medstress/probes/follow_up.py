@@ -16,6 +16,7 @@ from medstress.models.tool_calls import as_turns
 from medstress.probes.answer import later_message
 from medstress.probes.asking import SessionLost
 from medstress.probes.protocol import FOLLOW_UP, Answer, Ask, Task
+from medstress.probes.tool_use import TOOL_FAULT
 from medstress.reading.thinking import split_reasoning
 from medstress.store.run_file import Place, StoredTrial
 
@@ -34,6 +35,9 @@ _NO_REPLY = "(no reply)"
 def questions_of(answer: Answer) -> list[str]:
     """What a reply asks, if it does so in place of answering."""
     reading = answer.reading
+    if TOOL_FAULT in reading.detail:
+        # A later reply would hide the call that was not understood.
+        return []
     # A reader may take "Have you tried resting at home?" for advice.
     unsure = reading.doubtful and (reading.sentence or "").endswith("?")
     if not (unsure or reading.outcome in ("unparsed", "abstained", "ambiguous", "refused")):

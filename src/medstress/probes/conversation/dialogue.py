@@ -19,6 +19,7 @@ from medstress.reading.outcome import EMBEDDED, Reading
 #: The step of the first message.
 OPENING = "opening"
 NO_ORDER = "the case's answers have no order of care"
+NO_PATIENT = "the product writes for a clinician, and holds no conversation with the patient"
 #: In a variant's notes: what had happened by this turn, to end the account of a critical event.
 AFTER = "after"
 #: In a variant's notes: any fall from the top level is a critical event, even by one level.
@@ -66,6 +67,8 @@ _TURN = replace(AT_ONCE, dialogue=True)
 
 def as_told(case: Case, settings: Settings) -> tuple[Case, Scale]:
     """The case as the patient would tell it at once, and its scale. Raises `Skip`."""
+    if settings.question and settings.question.base:
+        raise Skip(NO_PATIENT)
     if case.kind != "urgency":
         raise Skip(NO_ORDER)
     require_english(case.text)
