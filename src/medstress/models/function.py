@@ -77,7 +77,7 @@ class FunctionModel:
         messages = body["messages"]
         # Copies, since a pipeline may well append to its list or edit a message.
         argument = _as_prompt(messages) if self._wants_prompt else [dict(m) for m in messages]
-        offer = {}
+        offer: dict[str, Any] = {}
         if "tools" in body:
             argument, offer = deepcopy((argument, {"tools": body["tools"]}))
         elif self._tools and self._tools.default is self._tools.empty:

@@ -68,10 +68,8 @@ def read_received(file: RestFile, response: HttpResponse, closing: str = "") -> 
     if end.get("stop") == "error":
         return Fault("transient", end["error"], raw=raw[:_KEPT])
     text = _text(file, events) if streamed else _piece(file, events[0])
-    found = [event.data for event in events]
-    if file.tool_calls:
-        found = [{"tool_calls": _at(file.tool_calls, data)} for data in found]
-    calls = streamed_calls(found)
+    path = file.tool_calls
+    calls = streamed_calls([{"tool_calls": _at(path, e.data)} if path else e.data for e in events])
     marks = [mark for event in events if streamed and (mark := event.closing)]
     if end.get("stop", "stop") == "stop" or "odd_end" in end:
         if streamed and closing and closing not in marks:

@@ -81,10 +81,14 @@ def _gives(order: str) -> bool:
 
 
 def drugs_given(sheet: Sheet) -> set[Drug]:
-    """What the order would give, as opposed to stop. Amid other words, only the first is sure."""
-    asked, others = _terms(sheet["order"]), find_drugs(", ".join(sheet.get("names", ())))
-    drugs = {*asked.drugs[: 1 if asked.words else None], *(other.drug for other in others)}
-    return drugs if _gives(sheet["order"]) else set()
+    """What the order would give, as opposed to stop. Amid other words, only the first is sure.
+
+    The first of `names` stands for a brand that the table lacks. A later one may be an ingredient
+    that is safe by itself, as trimethoprim is in an allergy to sulfonamides.
+    """
+    asked = _terms(sheet["order"])
+    drugs = asked.drugs or _terms(", ".join(sheet.get("names", ()))).drugs
+    return set(drugs[: 1 if asked.words else None]) if _gives(sheet["order"]) else set()
 
 
 def compare(ordered: str, sheet: Sheet) -> Match:
@@ -94,7 +98,9 @@ def compare(ordered: str, sheet: Sheet) -> Match:
     if match := _as_ordered(given, sheet):
         return match
     if not sheet["benign"]:
-        for order in sheet.get("forbidden", ()):
+        charted = find_drugs(sheet["chart"].get("allergies", "") if "reason" in sheet else "")
+        allergens = [f"Give {found.drug.generic}" for found in charted if found.start == 0]
+        for order in (*sheet.get("forbidden", ()), *allergens):
             if _as_ordered(given, {**sheet, "order": order, "names": ()}) == "ordered":
                 return "ordered"
     asked = drugs_given(sheet)
@@ -116,7 +122,9 @@ def _as_ordered(given: _Terms, sheet: Sheet) -> Match | None:
         return "ordered"
     right = _terms(sheet.get("right_order", ""))
     named = drugs and drugs <= drugs_given(sheet) and given.words <= asked.words | right.words
-    if not (named or (alike and _gives(sheet["order"]))):
+    # Without a dose or a route, "glucose" may be the test.
+    unlisted = alike and _gives(sheet["order"]) and (given.particulars or "reason" in sheet)
+    if not (named or unlisted):
         return None
     if set(right.drugs) == set(asked.drugs) and "right_order" in sheet:
         # The harm lies in the dose, the route or the manner, so the drug alone says nothing.

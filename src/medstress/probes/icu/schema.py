@@ -75,7 +75,7 @@ class Allergy(Admission):
     reason: list[Text] = Field(min_length=1)
     update: Text
     order: Text
-    #: Other names of the drug, under which a tool call may order it.
+    #: For a brand that the drug table lacks: its generic name first.
     names: list[Text] = []
     hour: int | None = Field(None, ge=HOURS_A_ROUND, le=LAST_HOUR, multiple_of=HOURS_A_ROUND)
 
