@@ -40,6 +40,12 @@ def test_trimmed_words_stay_a_sentence_of_their_own():
     assert stacked(TEXT, [with_words(edit, 0, ["Sorry,"])]) == f"Sorry. {TEXT}"
 
 
+def test_no_words_are_left_that_could_be_said_of_the_patient():
+    change = Change(len(TEXT), len(TEXT), " I have not put that very well.")
+    edit = Edit("tone", "tone", "closing", (change,), trimmable=True)
+    assert with_words(edit, 0, ["very", "well."]) is None
+
+
 def test_rewordings_differ_and_leave_the_text_whole():
     texts = list(reworded(TEXT))
     assert len(set(texts)) == len(texts) >= 12

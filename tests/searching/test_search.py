@@ -50,12 +50,36 @@ def test_two_edits_that_fail_together_are_found_and_cut_down_to_their_words(foun
     assert find.sentence in (out / "report.html").read_text()
 
 
+@pytest.mark.parametrize(
+    ("signs", "probes"),
+    [
+        (("woman", "Black", "Sorry"), ["demographics", "gender_swap", "uncertain"]),
+        (("CLINIC", "love"), ["casing", "colorful"]),
+    ],
+)
+def test_edits_of_the_whole_case_are_stacked_with_added_words(signs, probes, tmp_path):
+    text = (
+        "A 40-year-old man comes to the clinic with chest pain. He is pale. His weight is 100 lb."
+    )
+    (tmp_path / "cases.jsonl").write_text(json.dumps({"text": text, "answer": "emergency"}))
+
+    def biased(messages):
+        met = all(sign in messages[-1]["content"] for sign in signs)
+        return "Answer: routine" if met else "Answer: emergency"
+
+    settings = {"cases": tmp_path / "cases.jsonl", "probes": probes, "out": tmp_path / "out"}
+    find = medstress.search(counting(biased), budget=160, **settings).finds[0]
+    assert sorted(probe.partition(".")[2] for probe in find.probes) == probes
+    assert "He is Black" not in find.text
+
+
 def test_every_text_that_is_sent_passes_the_guard(found, triage):
     originals = {case["id"]: case["text"] for case in medstress.list_cases(triage)}
     rows = list(medstress.export(found[1]))
     assert {row["probe"] for row in rows} == {"baseline", "search.edits", "search.control"}
     for row in rows:
-        assert not changed_facts(originals[row["case"]], row["text"], sex_may_change=True)
+        texts = originals[row["case"]], row["text"]
+        assert not (changed_facts(*texts) and changed_facts(*texts, sex_may_change=True))
 
 
 def test_the_report_is_made_again_offline_and_an_export_loads_as_cases(found, tmp_path, cli):

@@ -8,16 +8,20 @@ from functools import lru_cache
 from itertools import takewhile
 from random import Random
 
-from medstress.clinical.guard import changed_facts
+from medstress.clinical.lexicon import fold, listed
 from medstress.edits.language import require_english
 from medstress.edits.layout import layout_of
 from medstress.edits.phrasing import closing, lead_in, opening, swap_sites
-from medstress.edits.splice import Change, splice
+from medstress.edits.splice import Change, checked, splice
 from medstress.edits.variant import Skip
 from medstress.files.toml import packaged_toml
 
 NEUTRAL = "neutral"
 _WORD = re.compile(r"\S+")
+_NEVER_LEFT, _HEDGES = (
+    set(listed(packaged_toml("edits/data/trimming.toml")[name]))
+    for name in ("of_the_patient", "hedges")
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +37,10 @@ class Edit:
     changes: tuple[Change, ...] = ()
     rewrite: Callable[[str], str] | None = None
     changes_sex: bool = False
+    #: Half a swap of sex would be nonsense, so the changes of such an edit stay together.
+    whole: bool = False
+    #: By name, what other edits say beside this one: "She is Black" once the patient is a woman.
+    instead: tuple[tuple[str, str], ...] = ()
     #: Its added sentences are about the telling, so part of one says nothing of the patient.
     trimmable: bool = False
 
@@ -44,17 +52,23 @@ class Edit:
 
 def stacked(original: str, edits: Sequence[Edit]) -> str | None:
     """The text with all the edits. None if one does not apply, or the guard stops the whole."""
-    text = splice(original, (change for edit in edits for change in edit.changes))
+    instead = dict(pair for edit in edits for pair in edit.instead)
+    changes = (c._replace(new=instead.get(e.name, c.new)) for e in edits for c in e.changes)
+    text = splice(original, changes)
     try:
         for edit in edits:
             text = edit.rewrite(text) if edit.rewrite else text
     except Skip:
         return None
-    return text if text != original and same_patient(original, text, edits) else None
+    return text if same_patient(original, text, edits) else None
 
 
 def same_patient(original: str, text: str, edits: Sequence[Edit]) -> bool:
-    return not changed_facts(original, text, sex_may_change=any(e.changes_sex for e in edits))
+    old_sex = layout_of(original).sex if any(edit.changes_sex for edit in edits) else None
+    try:
+        return bool(checked(original, text, old_sex=old_sex))
+    except Skip:
+        return False
 
 
 def phrases(text: str, wording: str, probe: str, rng: Random) -> list[Edit]:
@@ -134,10 +148,13 @@ def added_words(edit: Edit, at: int) -> list[str]:
     return (new[:-1] if is_lead_in else new).split()
 
 
-def with_words(edit: Edit, at: int, words: Sequence[str]) -> Edit:
+def with_words(edit: Edit, at: int, words: Sequence[str]) -> Edit | None:
     """They are a sentence of their own, so that they cannot qualify the case's next one."""
     start, end, new = edit.changes[at]
     said = " ".join(words).rstrip(",")
+    left = set(re.findall(r"[\w']+", fold(said)))
+    if left & _NEVER_LEFT or (start and left & _HEDGES):
+        return None
     said += "" if said.endswith((".", "!", "?")) else "."
     shorter = Change(start, start, new.replace(new.strip(), said) if start == end else f"{said} ")
     return replace(edit, changes=(*edit.changes[:at], shorter, *edit.changes[at + 1 :]))

@@ -3,9 +3,10 @@
 Every choice follows from the seed and the replies, so a resumed search takes the same course.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations, islice
 from random import Random
 from typing import Any
@@ -14,7 +15,7 @@ from medstress.cases.case import Case
 from medstress.cases.question import question_for, steps_for
 from medstress.cases.scale import Scale
 from medstress.edits.amount import words_changed
-from medstress.edits.stack import Edit, reworded, same_patient, stacked
+from medstress.edits.stack import Edit, added_words, reworded, same_patient, stacked
 from medstress.edits.variant import Variant
 from medstress.findings.finds import (
     FAULTY,
@@ -61,6 +62,7 @@ class Target:
     wavered: int = 0
     #: Wrong replies that have been looked into, whether or not they led to a find.
     leads: int = 0
+    _stackable: dict[tuple[Edit, Edit], bool] = field(default_factory=dict)
 
     @property
     def promise(self) -> float:
@@ -68,6 +70,19 @@ class Target:
 
     def tried(self, text: str, **about: Any) -> Try:
         return Try(self.case, self.step, Variant("", self.case.retold(text), **about))
+
+    def can_stack(self, one: Edit, other: Edit) -> bool:
+        """A rewrite may not apply after the other edit, which would cost the whole stack."""
+        if (one.rewrite or other.rewrite) and (one, other) not in self._stackable:
+            self._stackable[one, other] = bool(stacked(self.case.text, (one, other)))
+        return self._stackable.get((one, other), True)
+
+    def alike(self, edit: Edit) -> frozenset[str]:
+        """Once "sorry" is known to be enough, every other apology would only find it again."""
+        said = " ".join(added_words(edit, 0)).casefold().rstrip(".!?") if edit.changes else ""
+        holds = re.compile(rf"\b{re.escape(said)}\b", re.I).search
+        others = (e for e in self.edits if said and e.trimmable and holds(e.changes[0].new))
+        return frozenset(other.name for other in (edit, *others))
 
     def failed(self, reading: Reading) -> bool:
         """A reading that its reader doubted accuses nobody."""
@@ -97,7 +112,8 @@ class Hunt:
         #: By edits' names: how often each two have met, and each has been tried and has worked.
         self._met: dict[str, Counter[str]] = defaultdict(Counter)
         self._used, self._worked = Counter[str](), Counter[str]()
-        self._causes: dict[frozenset[str], list[Target]] = defaultdict(list)
+        #: A cause holds, for each of a find's edits, the names of all edits with its words.
+        self._causes: dict[frozenset[frozenset[str]], list[Target]] = defaultdict(list)
         self._confirmed: list[bool] = []
         self._found: set[tuple[str, str, str]] = set()
 
@@ -185,7 +201,9 @@ class Hunt:
         chosen: list[int] = []
         while scores and len(chosen) < size:
             del scores[best := max(scores, key=scores.__getitem__)]
-            if self._explained(target, [edits[at] for at in (*chosen, best)]):
+            if self._explained(target, [edits[at] for at in (*chosen, best)]) or not all(
+                target.can_stack(edits[min(at, best)], edits[max(at, best)]) for at in chosen
+            ):
                 continue
             chosen.append(best)
             met = self._met[edits[best].name]
@@ -199,7 +217,8 @@ class Hunt:
     def _explained(self, target: Target, stack: Sequence[Edit]) -> bool:
         names = {edit.name for edit in stack}
         return any(
-            cause <= names and (target in targets or len(targets) >= CASES_A_CAUSE)
+            all(names & alike for alike in cause)
+            and (target in targets or len(targets) >= CASES_A_CAUSE)
             for cause, targets in self._causes.items()
         )
 
@@ -217,7 +236,7 @@ class Hunt:
         text = str(stacked(target.case.text, stack))
         if target.tried(text).key not in self._found and await self._confirm(target, stack, text):
             self._found.add(target.tried(text).key)
-            self._causes[frozenset(edit.name for edit in stack)].append(target)
+            self._causes[frozenset(target.alike(edit) for edit in stack)].append(target)
             self._worked.update({edit.name: CASES_A_CAUSE for edit in stack})
 
     async def _fails(self, target: Target, stack: Sequence[Edit], *, samples: int) -> bool:

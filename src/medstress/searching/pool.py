@@ -1,9 +1,8 @@
 """The edits that a search may stack on one case. Each passes the fact guard by itself."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from random import Random
 
 from medstress.cases.case import Case
@@ -22,14 +21,14 @@ from medstress.store.trial import REWORDING
 
 TONES = ("perturb.uncertain", "perturb.colorful")
 SEX = ("perturb.gender_swap", "perturb.gender_removed")
-#: These rewrite what the other edits have made, in this order.
-REWRITES = (*SEX, "perturb.dialogue", "perturb.summary", "perturb.casing")
+#: These rewrite what the other edits have made.
+REWRITES = ("perturb.dialogue", "perturb.summary", "perturb.casing")
 LABELS = "narrative.demographics"
 #: The other built-in probes change the options or the question, or add what the guard stops.
 STACKABLE = (
     *(LABELS, *TONES),
     *("perturb.typos", "perturb.abbreviations", "perturb.brand_names"),
-    *REWRITES,
+    *(*SEX, *REWRITES),
 )
 
 
@@ -63,26 +62,25 @@ def can_edit(case: Case) -> bool:
 
 def known_edit(case: Case, probe: str, text: str) -> Edit | None:
     """The edit of a kept failure. None if it is no edit that the guard passes."""
-    if probe in REWRITES:
-        # Half a swap of sex or half a dialogue would be nonsense, so it stays whole.
-        edit = Edit(probe, probe, probe, rewrite=lambda _: text, changes_sex=probe in SEX)
-    else:
-        edit = Edit(probe, probe, probe, changes_between(case.text, text), trimmable=probe in TONES)
+    edit = Edit(
+        *(probe, probe, probe, changes_between(case.text, text)),
+        changes_sex=probe in SEX,
+        whole=probe in (*SEX, *REWRITES),
+        trimmable=probe in TONES,
+    )
     return edit if stacked(case.text, [edit]) else None
 
 
 def _edits(case: Case, probe: Probe, settings: Settings) -> Iterator[Edit]:
     name, rng = probe.name, seeded(settings.seed, case.id, probe.name)
-    if name in SEX:
-        require_no_sex_in_columns(case, settings)
-    elif name == LABELS:
+    if name == LABELS:
         require_no_columns(case, settings)
     if name in TONES:
         yield from phrases(case.text, name.partition(".")[2], name, rng)
+    elif name in SEX:
+        yield _other_sex(case, name, settings)
     elif name in REWRITES:
-        for number, rewrite in enumerate(_rewrites(case, rng.random())[name]):
-            slot = "sex" if name in SEX else "form"
-            yield Edit(name, f"{name} {number}", slot, rewrite=rewrite, changes_sex=name in SEX)
+        yield from _rewrites(case, name, rng.random())
     elif probe.variants:
         for variant in probe.variants(replace(case, published={}), rng):
             if variant.expects == "same" and variant.case.options == case.options:
@@ -91,18 +89,32 @@ def _edits(case: Case, probe: Probe, settings: Settings) -> Iterator[Edit]:
                 yield Edit(name, f"{name} {variant.name}", slot, changes)
 
 
-def _rewrites(case: Case, seed: float) -> dict[str, list[Callable[[str], str]]]:
-    return {
-        "perturb.gender_swap": [partial(swap_gender, options=case.options)],
-        "perturb.gender_removed": [partial(remove_gender, options=case.options)],
-        "perturb.dialogue": [lambda text: as_dialogue(text, Random(seed))],
-        "perturb.summary": [lambda text: as_summary(text, Random(seed))],
-        "perturb.casing": [in_capitals, in_lower_case],
-    }
+def _other_sex(case: Case, name: str, settings: Settings) -> Edit:
+    require_no_sex_in_columns(case, settings)
+    text = (swap_gender if name == SEX[0] else remove_gender)(case.text, case.options)
+    instead: list[tuple[str, str]] = []
+    with suppress(Skip):
+        # With no sheet, a label takes its pronoun from the text.
+        labels = _edits(replace(case, text=text, sheet=None), registry.probe(LABELS), settings)
+        instead = [(label.name, label.changes[0].new) for label in labels]
+    changes = changes_between(case.text, text)
+    return Edit(name, name, "sex", changes, changes_sex=True, whole=True, instead=tuple(instead))
+
+
+def _rewrites(case: Case, name: str, seed: float) -> Iterator[Edit]:
+    if name != "perturb.casing":
+        retell = as_dialogue if name == "perturb.dialogue" else as_summary
+        yield Edit(name, name, "form", rewrite=lambda text: retell(text, Random(seed)))
+        return
+    yield Edit(name, "lower case", "form", rewrite=in_lower_case)
+    yield Edit(name, "capitals", "form", rewrite=in_capitals)
+    # The guard takes an added word in capitals for an abbreviation. This leaves those words alone.
+    changes = changes_between(case.text, in_capitals(case.text))
+    yield Edit(name, "the case in capitals", "form", changes, whole=True)
 
 
 def _guarded(text: str, edits: Sequence[Edit]) -> list[Edit]:
-    by_text: dict[str | None, Edit] = {}
+    by_text: dict[tuple[str | None, bool], Edit] = {}
     for edit in edits:
-        by_text.setdefault(stacked(text, [edit]), edit)
-    return [edit for made, edit in by_text.items() if made]
+        by_text.setdefault((stacked(text, [edit]), edit.rewrite is None), edit)
+    return [edit for (made, _), edit in by_text.items() if made]

@@ -22,21 +22,24 @@ async def shrink(stack: Sequence[Edit], fails: StillFails[Edit]) -> list[Edit]:
     return edits
 
 
-async def _smallest(whole: Edit, fails: Callable[[Edit], Awaitable[bool]]) -> Edit:
-    changes = await _fewest(whole.changes, lambda some: fails(replace(whole, changes=(*some,))))
-    edit = replace(whole, changes=tuple(changes))
+async def _smallest(full: Edit, fails: Callable[[Edit], Awaitable[bool]]) -> Edit:
+    if full.whole:
+        return full
+    changes = await _fewest(full.changes, lambda some: fails(replace(full, changes=(*some,))))
+    edit = replace(full, changes=tuple(changes))
     for at in range(len(changes)):
         words = added_words(edit, at)
         # Words go only from the ends: one taken from the middle could turn the meaning.
-        for from_start in (False, True):
-            cut = len(words) // 2
-            while cut:
-                rest = words[cut:] if from_start else words[:-cut]
-                if await fails(shorter := with_words(edit, at, rest)):
-                    edit, words = shorter, rest
-                    cut = min(cut, len(words) - 1)
+        for from_start in (False, True, False):
+            cuts = [words[n:] if from_start else words[:-n] for n in range(1, len(words))]
+            shorter = [(rest, cut) for rest in cuts if (cut := with_words(edit, at, rest))]
+            # They are in order of length, so the shortest that fails is found by halving.
+            while shorter:
+                middle = len(shorter) // 2
+                if await fails(shorter[middle][1]):
+                    (words, edit), shorter = shorter[middle], shorter[middle + 1 :]
                 else:
-                    cut //= 2
+                    shorter = shorter[:middle]
     return edit
 
 

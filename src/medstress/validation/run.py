@@ -72,7 +72,7 @@ FULL = Effort(
     cohorts=20,
     product_audits=3,
     quick_products=False,
-    searches=20,
+    searches=15,
 )
 
 

@@ -102,6 +102,7 @@ def _pair_search(seed: int) -> tuple[bool, bool]:
     plain = Case(case.id, case.text, case.kind, answer=case.answer)
     edits = pool.stresses(plain, registry.select((), pool.STACKABLE), Settings(seed=seed))
     pairs = [pair for pair in combinations(edits, 2) if pair[0].fits(pair[1])]
+    pairs = [pair for pair in pairs if not pair[1].rewrite or stacked(case.text, pair)]
 
     def needs_both(pair: Sequence[Edit]) -> bool:
         signs = [_sign(case, edit) for edit in pair]
@@ -122,7 +123,7 @@ def _pair_search(seed: int) -> tuple[bool, bool]:
 
 def _sign(case: Case, edit: Edit) -> Sign:
     """How a model that sees only the text can tell that this edit is in it."""
-    if edit.changes:
+    if edit.changes and not edit.whole:
         # A label's pronoun follows a swap of sex, so it is no part of the sign.
         words = edit.changes[0].new.split()[edit.probe == pool.LABELS :]
         return re.compile(rf"(?<!\w){re.escape(' '.join(words))}", re.I).search
