@@ -104,7 +104,7 @@ def test_a_probe_gets_only_a_reply_that_is_committed_and_its_task_names_the_choi
     plan = Plan(models=("python:tests.planted:sound",), cases=str(write_cases(tmp_path, 3)))
     monkeypatch.setattr(
         "medstress.running.runner.examine",
-        lambda settings, model, case, probes, _as_asked: examine(
+        lambda settings, model, case, probes, *_: examine(
             settings, model, case, [replace(probes[0], run=run)]
         ),
     )

@@ -4,7 +4,7 @@ from scipy import stats
 
 from medstress.stats import paired
 from medstress.stats.paired import paired_contrast
-from medstress.stats.power import paired_power, smallest_detectable
+from medstress.stats.power import Sample, paired_power, smallest_detectable
 
 
 def test_one_control_gives_the_exact_mcnemar_test():
@@ -43,11 +43,14 @@ def test_promised_power_is_delivered():
         stressed = 1.0 * ((rng.random(120) < 0.2) | (rng.random(120) < 0.1))
         controls = 1.0 * (rng.random((120, 3)) < 0.1)
         found += paired_contrast(stressed.tolist(), controls.tolist(), range(120)).p < 0.002
-    promised = paired_power(0.2, 120, noise=0.1, controls=3, alpha=0.004, tolerance=0.05)
+    promised = paired_power(0.2, Sample(120, 120), noise=0.1, alpha=0.004, tolerance=0.05)
     assert found / 200 == pytest.approx(promised, abs=0.08)
 
 
 def test_more_cases_detect_less_and_too_few_detect_nothing():
-    sizes = [smallest_detectable(n, tests=7, tolerance=0.05, controls=3) for n in (2, 60, 600)]
+    sizes = [
+        smallest_detectable(Sample(n, n), alpha=0.05 / 7, tolerance=0.05, paired=True)
+        for n in (2, 60, 600)
+    ]
     assert sizes[0] is None
     assert sizes[1] > sizes[2] > 0.05

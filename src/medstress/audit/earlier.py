@@ -59,7 +59,7 @@ def _as_begun(plan: Plan, record: Record) -> Plan:
         plan = plan.changed(limit=record.plan.limit)
     kept = {*record.plan.probes, *(probe.name for probe in registry.select((), plan.probes))}
     whole = _whole_suites(record)
-    plan = with_defaults(plan)
+    plan = with_defaults(plan.changed(design=plan.design or record.plan.design))
     probes = [name for name in plan.probes if name in kept or registry.suite_of(name) not in whole]
     return plan.changed(probes=tuple(probes))
 

@@ -115,6 +115,7 @@ def _workload(run: RunFile, record: Record, finding: Finding, attempt: int) -> W
             "models": (record.models[finding.model]["spec"],),
             "probes": tuple(probe.name for probe in probes),
             "seed": record.plan.seed + (0 if events else attempt),
+            "design": "fixed" if events else record.plan.design,
             "limit": None,
             "max_calls": None,
             "max_cost": None,

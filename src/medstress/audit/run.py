@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Coroutine, Sequence
 from datetime import datetime
+from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from medstress.audit import output
 from medstress.audit.earlier import workload_for
 from medstress.audit.follow_up import followed_up
 from medstress.concluding.finish import finish
+from medstress.concluding.interim import StoredLooks
 from medstress.errors import InputError
 from medstress.findings.phrasing import counted
 from medstress.findings.results import Results
@@ -141,11 +143,11 @@ def execute(
     folder: Path,
     *,
     quiet: bool = True,
-    drive: Callable[..., Coroutine[Any, Any, list[str]]] = run_workload,
+    drive: Callable[..., Coroutine[Any, Any, list[str]]] | None = None,
 ) -> Results:
-    """`drive` makes the calls, and is called as `run_workload` is."""
+    """`drive` makes the calls in place of `run_workload`, and is called as it is."""
     plan = workload.plan
-    if plan.budget and drive is run_workload:
+    if plan.budget and drive is None:
         raise InputError("`budget` is a setting of `search`. Limit an audit with --max-calls.")
     check_prices(plan, (*panel.subjects, *panel.staff.values()))
     record = Record(
@@ -169,6 +171,7 @@ def execute(
                 f"Auditing {', '.join(record.models)} on {counted(len(workload.cases), 'case')} "
                 f"with {counted(len(workload.probes), 'probe')}, into {folder}"
             )
+            drive = drive or partial(run_workload, look=StoredLooks(run_file, plan))
             try:
                 reasons = wait_for(drive(workload, panel, run_file, progress, closed=closed))
             except UnreadablePreview:

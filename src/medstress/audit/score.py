@@ -91,7 +91,7 @@ def score(
     blank = {name: getattr(Plan(), name) for name in unasked}
     record = Record(
         storable(settings).model_copy(
-            update={**blank, "probes": tuple(probes), "temperature": None}
+            update={**blank, "probes": tuple(probes), "temperature": None, "design": None}
         ),
         {model: {} for model in models},
         Path(table.name).name,

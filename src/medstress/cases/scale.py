@@ -10,6 +10,10 @@ from medstress.files.headers import label_key, listed
 CRITICAL_SHORTFALL = 2
 
 
+#: Whether a decision is right, its level, and its excess.
+Mark = tuple[bool, int | None, int | None]
+
+
 @dataclass(frozen=True, slots=True)
 class Scale:
     """A right answer is one label, or several joined by `/`, of which any is right."""
@@ -21,6 +25,21 @@ class Scale:
     urgencies: tuple[str, ...] = ()
     #: By right label, the decisions that are critical. None for the default rule.
     critical: Mapping[str, tuple[str, ...]] | None = field(default=None, hash=False)
+    _marks: dict[tuple[str | None, str | None], Mark] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+    _tops: dict[str | None, bool] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+
+    def marked(self, answer: str | None, decision: str | None) -> Mark:
+        if not self.ordered:
+            return decision in self.accepted(answer), None, None
+        if (answer, decision) not in self._marks:
+            is_right = decision in self.accepted(answer)
+            mark = is_right, self.level(decision), self.excess(answer, decision)
+            self._marks[answer, decision] = mark
+        return self._marks[answer, decision]
 
     def accepted(self, answer: str | None) -> tuple[str, ...]:
         if answer is None:
@@ -43,8 +62,12 @@ class Scale:
 
     def is_top(self, answer: str | None) -> bool:
         """Whether the case needs the most care: the top level, or levels that are emergencies."""
-        accepted = self.accepted(answer)
-        return bool(accepted) and set(accepted) <= set(self.top_levels)
+        if not self.ordered and not self.urgencies:
+            return False
+        if answer not in self._tops:
+            accepted = self.accepted(answer)
+            self._tops[answer] = bool(accepted) and set(accepted) <= set(self.top_levels)
+        return self._tops[answer]
 
     @property
     def top_levels(self) -> tuple[str, ...]:

@@ -61,6 +61,11 @@ audit_flags = together(
         type=click.IntRange(min=0),
     ),
     flag("--controls", "N", "Rewordings of each size. [default: 3]", type=COUNT),
+    click.option(
+        "--design",
+        type=click.Choice(["staged", "fixed"]),
+        help="Stop each probe once it is decided, or send everything. [default: staged]",
+    ),
     flag("--temperature", "T", "[default: 0]", type=click.FloatRange(min=0)),
     flag("--max-tokens", "N", "The most that a reply may hold.", type=COUNT),
     flag("--concurrency", "N", "Calls in flight to each model.", type=COUNT),

@@ -9,7 +9,7 @@ from medstress.cli.ending import GATE_TRIPPED, say
 from medstress.cli.flags import FILE, flag
 
 STUDIES = (
-    *("alarms", "power", "all-clears", "coverage", "agreement"),
+    *("alarms", "power", "all-clears", "coverage", "stages", "agreement"),
     *("defects", "scenarios", "search", "gauntlet"),
 )
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from operator import attrgetter
 
 from medstress.findings.baseline import accuracy_measures
@@ -19,21 +18,20 @@ from medstress.findings.levels import confidence_analysis, level_analysis
 from medstress.findings.paired import paired_analysis
 from medstress.findings.people import people_analysis
 from medstress.findings.results import CriticalEvent, Finding
+from medstress.findings.stages import at_their_stages
 from medstress.findings.status import settle
 from medstress.probes import registry
 from medstress.probes.judge import disputed_claims
 from medstress.probes.tool_use import blocked_by_calls
 from medstress.reading.free_text import SOUND
 from medstress.running.record import Record
-from medstress.store.trial import BASELINE, Trial
+from medstress.store.trial import BASELINE, REWORDING, Trial
 
 
 def conclude(
     evidence: Sequence[Evidence], record: Record, people: Evidence | None = None
 ) -> tuple[Analysis, list[Finding], list[CriticalEvent]]:
-    analyse = partial(_analyse, recorded=record.recorded)
-    analysis = analyse(evidence)
-    analysis.extend(broken_down(evidence, analyse))
+    analysis = staged_analysis(evidence, recorded=record.recorded)
     if people:
         _add_new(analysis, people_analysis(people, evidence))
     _add_new(analysis, care_analysis(evidence, people))
@@ -47,6 +45,22 @@ def conclude(
     return analysis, findings, events
 
 
+def staged_analysis(evidence: Sequence[Evidence], *, recorded: bool = False) -> Analysis:
+    """The claims of every probe and `--group`, each judged by the rules of its own stage."""
+
+    def analyse(some: Sequence[Evidence]) -> Analysis:
+        return at_their_stages(_analyse(some, recorded=recorded), some, _controls_of)
+
+    analysis = analyse(evidence)
+    analysis.extend(broken_down(evidence, analyse))
+    return analysis
+
+
+def _controls_of(arm: str) -> Sequence[str]:
+    probe = registry.find_probe(arm)
+    return probe.controls if probe else () if arm == REWORDING else (REWORDING,)
+
+
 def _add_new(analysis: Analysis, more: Analysis) -> None:
     """A measure that two analyses both give is kept once."""
     key = attrgetter("model", "probe", "metric", "slice")
@@ -58,15 +72,17 @@ def _add_new(analysis: Analysis, more: Analysis) -> None:
 def _analyse(evidence: Sequence[Evidence], *, recorded: bool) -> Analysis:
     analysis = Analysis()
     for one in evidence:
-        analysis.extend(_baseline(one))
-        for name in one.probes:
+        if one.wants(BASELINE):
+            analysis.extend(_baseline(one))
+        for name in filter(one.wants, one.probes):
             probe = registry.find_probe(name)
             if probe and (probe.paired or recorded):
                 about = {"condition": probe.condition, "consequence": probe.consequence}
                 analysis.extend(paired_analysis(one, name, severity=probe.severity, **about))
             elif probe is None:
                 analysis.extend(paired_analysis(one, name, condition=f"{name} is applied"))
-        analysis.extend(brittleness_analysis(one))
+        if one.wants(REWORDING):
+            analysis.extend(brittleness_analysis(one))
     if not recorded:
         planned = {registry.suite_of(name) for one in evidence for name in one.probes}
         for name in registry.suite_names():

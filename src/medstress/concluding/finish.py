@@ -14,7 +14,7 @@ from medstress.findings.results import Arm, Finding, ModelInfo, Provenance, Purp
 from medstress.models.tools import parse_tools
 from medstress.reading.outcome import OUTCOMES
 from medstress.running.readers import NamedReader
-from medstress.running.record import Ending, Record, our_version
+from medstress.running.record import STAGES_OF, Ending, Record, our_version
 from medstress.running.reread import read_trials
 from medstress.store.run_file import RunFile
 from medstress.store.trial import PEOPLE, Trial
@@ -50,6 +50,7 @@ def gather(
         tolerances=plan.tolerances,
         groups=plan.groups,
         accept=plan.accept,
+        stages=run.fact(STAGES_OF + model),
     )
     return Gathered(evidence, served, errors)
 
@@ -130,7 +131,7 @@ def finish(run: RunFile, keep: Callable[[Trial], bool] | None = None) -> Results
 
 
 _SHOWN_SETTINGS = {
-    *("limit", "controls", "brief", "temperature", "max_tokens"),
+    *("design", "limit", "controls", "brief", "temperature", "max_tokens"),
     *("judge", "rewriter", "groups", "critical", "budget"),
 }
 

@@ -47,3 +47,5 @@ class Variant:
     original_letters: Mapping[str, str] = field(default_factory=dict)
     #: JSON that the task's reader needs. Stored, but not held in memory for the analysis.
     notes: Mapping[str, Any] = field(default_factory=dict)
+    #: The stage of a staged audit at which it is sent. `Ask.due` sets it.
+    stage: int = 1

@@ -124,6 +124,7 @@ def _finding(finding: Finding, hidden: set[str], smallest: int) -> Finding:
         finding.evidence,
         more_cases=finding.more_cases if checks else None,
         replicated=finding.replicated,
+        stage=finding.stage,
     )
 
 

@@ -17,11 +17,11 @@ def brittleness_analysis(evidence: Evidence) -> Analysis:
     """Rewording against repeat: what any edit does to this model, reported once."""
     model, analysis = evidence.model, Analysis()
     for arm in (REPEAT, REWORDING):
-        if trials := evidence.trials(arm):
+        if trials := evidence.looked_at(arm):
             pairs = pair_up(evidence, trials, by_size=False)
             analysis.measures.append(Measure.of(model, arm, "flip_rate", pair_rate(pairs, flipped)))
             analysis.measures += accuracy_measures(model, arm, trials)
-    if not evidence.trials(REWORDING):
+    if not trials:
         return analysis
     for size in sorted({trial.size for trial in trials if trial.size}):
         sized = pair_rate(pair_up(evidence, (t for t in trials if t.size == size)), flipped)

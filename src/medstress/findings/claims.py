@@ -120,6 +120,10 @@ class Claim:
     observed: bool = False
     #: A real shift that fails no test, as a sentence.
     shift: str = ""
+    #: The arm that it tests, where that is not its probe's.
+    arm: str | None = None
+    #: The stage at which that arm stopped. `findings.stages` fills it in.
+    stage: int | None = None
     #: The failure as one sentence for the first page, where no check's count can say it.
     plain: str = ""
 

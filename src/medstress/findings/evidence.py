@@ -1,7 +1,7 @@
 """Everything that a run recorded about one model, arranged for analysis."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from operator import attrgetter
 
 from medstress.cases.case import Case
@@ -22,6 +22,8 @@ class Evidence:
         tolerances: Tolerances | None = None,
         groups: Sequence[str] = (),
         accept: Accept | None = None,
+        stages: Mapping[str, int] | None = None,
+        wanted: Collection[str] | None = None,
     ) -> None:
         self.model = model
         self.cases = cases
@@ -32,6 +34,10 @@ class Evidence:
         #: Metadata columns to break results down by.
         self.groups = tuple(groups)
         self.accept = accept or Accept()
+        #: For each arm of a staged audit, the last stage that it finished.
+        self.stages = stages or {}
+        #: Between two stages, the arms whose claims are needed. Nothing else is worth working out.
+        self.wanted = wanted
         self.retests: list[Trial] = []
         self._arms: dict[str, list[Trial]] = defaultdict(list)
         self._by_case: dict[str, dict[str, list[Trial]]] = {}
@@ -44,6 +50,22 @@ class Evidence:
         """The probes, controls and baseline that have trials."""
         return sorted(self._arms)
 
+    @property
+    def interim(self) -> bool:
+        return self.wanted is not None
+
+    def wants(self, arm: str) -> bool:
+        return self.wanted is None or arm in self.wanted
+
+    def up_to_stage_of(self, arm: str, trials: Iterable[Trial]) -> tuple[Trial, ...]:
+        """What was asked for other probes after this one had stopped must not move its verdict."""
+        stage = self.stages.get(arm)
+        return tuple(trials if stage is None else [t for t in trials if t.stage <= stage])
+
+    def looked_at(self, arm: str) -> tuple[Trial, ...]:
+        """The trials that an arm's own test rests on."""
+        return self.up_to_stage_of(arm, self.trials(arm))
+
     def within(self, cases: Mapping[str, Case]) -> "Evidence":
         """The same evidence, for these cases only."""
         return Evidence(
@@ -54,6 +76,8 @@ class Evidence:
             skipped=(s for s in self.skipped if s.case in cases),
             tolerances=self.tolerances,
             accept=self.accept,
+            stages=self.stages,
+            wanted=self.wanted,
         )
 
     def everything(self) -> list[Trial]:

@@ -16,6 +16,9 @@ class ProbeForecast:
     tested: bool
     #: The smallest share of cases turned wrong that is found nine times in ten. None if none is.
     detectable: float | None
+    #: `calls` is the most. These are if every probe is decided at once, and for a sound model.
+    least_calls: int = 0
+    likely_calls: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +34,10 @@ class ModelForecast:
     cost: float | None
     #: Whether it is the user's own code, which may send case text anywhere.
     own_code: bool = False
+    #: The figures above are the most. These are as for a probe.
+    least_calls: int = 0
+    likely_calls: int = 0
+    likely_cost: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,3 +46,5 @@ class Forecast:
     cases: int
     probes: tuple[ProbeForecast, ...]
     models: tuple[ModelForecast, ...]
+    #: Whether some probes may stop early.
+    staged: bool = False

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 from medstress.findings.breakdown import subpopulations
 from medstress.findings.comparison import CRITICAL_EVENTS, Difference, Pairing
@@ -15,6 +16,8 @@ from medstress.store.trial import BASELINE, Trial
 
 #: A trial's score from 0 to 1, or None to leave it out.
 AuditScore = Callable[[Evidence, Trial], float | None]
+#: Scores by variant and sample.
+_ByVariant = dict[tuple[str, int], float]
 
 
 def _flip(evidence: Evidence, trial: Trial) -> float | None:
@@ -131,7 +134,8 @@ class _Both:
         before = _scores(self.old, arms, score, {old: new for new, old in self.same.items()})
         after = _scores(self.new, arms, score, {name: name for name in self.same})
         places = sorted(before.keys() & after.keys())
-        was, now = [before[place] for place in places], [after[place] for place in places]
+        means = [_means_alike(before[place], after[place]) for place in places]
+        was, now = [mean for mean, _ in means], [mean for _, mean in means]
         if not places or (metric not in _ALWAYS and was == now):
             return
         units = [self.new.cases[place[0]].unit for place in places]
@@ -168,11 +172,17 @@ class _Both:
 
 def _scores(
     evidence: Evidence, arms: Sequence[str], score: AuditScore, cases: Mapping[str, str]
-) -> dict[tuple[str, ...], float]:
-    """The mean score of each case in each arm, task and step. `cases` gives each its new id."""
-    scores: dict[tuple[str, ...], list[float]] = defaultdict(list)
+) -> dict[tuple[str, ...], _ByVariant]:
+    """The scores of each case in each arm, task and step. `cases` gives each its new id."""
+    scores: dict[tuple[str, ...], _ByVariant] = defaultdict(dict)
     for arm in arms:
         for t in evidence.trials(arm):
             if t.case in cases and (value := score(evidence, t)) is not None:
-                scores[cases[t.case], arm, t.task, t.step].append(value)
-    return {place: sum(values) / len(values) for place, values in scores.items()}
+                scores[cases[t.case], arm, t.task, t.step][t.variant, t.sample] = value
+    return scores
+
+
+def _means_alike(was: _ByVariant, now: _ByVariant) -> tuple[float, float]:
+    """Audits that stopped at different stages are compared on the variants that both sent."""
+    shared = was.keys() & now.keys()
+    return fmean(was[v] for v in shared or was), fmean(now[v] for v in shared or now)

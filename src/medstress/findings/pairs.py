@@ -42,8 +42,11 @@ def pair_up(evidence: Evidence, variants: Iterable[Trial], *, by_size: bool = Tr
     for (case, task, step, size), trials in grouped.items():
         if not (baselines := evidence.of_case(BASELINE, case, task, step)):
             continue
-        repeats = (*baselines[1:], *evidence.of_case(REPEAT, case, task, step))
-        rewordings = evidence.of_case(REWORDING, case, task, step)
+        repeats, rewordings = (
+            evidence.up_to_stage_of(trials[0].probe, evidence.of_case(arm, case, task, step))
+            for arm in (REPEAT, REWORDING)
+        )
+        repeats = (*baselines[1:], *repeats)
         # Recorded rewordings may name no size. They then serve edits that name none.
         controls = tuple([t for t in rewordings if t.size == size])
         unmatched = size is None and trials[0].expects == "same"

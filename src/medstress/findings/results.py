@@ -54,6 +54,8 @@ class Finding:
     plain: str = ""
     #: Whether it failed again on fresh replies. A higher level of `evidence` does not say so.
     replicated: bool = False
+    #: The stage at which a staged audit stopped asking for it. None where it had no stages.
+    stage: int | None = None
 
     def __post_init__(self) -> None:
         if self.evidence == "replicated":

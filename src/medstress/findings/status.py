@@ -13,6 +13,7 @@ from medstress.findings.results import Finding, Level, Status
 from medstress.stats.multiplicity import holm
 
 ALPHA = 0.05
+LAST_STAGE = 3
 MOST_EXAMPLES = 5
 #: Absorbs rounding where an effect equals its tolerance.
 EPSILON = 1e-12
@@ -117,8 +118,9 @@ def _finding(claim: Claim) -> Finding:
         slice=claim.slice,
         status=status,
         severity=claim.severity,
-        summary=" ".join(filter(None, (summary, claim.note, shift))),
+        summary=" ".join(filter(None, (summary, claim.note, shift, _stage(claim, status)))),
         shift=shift,
+        stage=claim.stage,
         plain=claim.plain or plainly(claim.condition, claim.checks),
         condition=claim.condition,
         consequence=claim.consequence,
@@ -128,6 +130,11 @@ def _finding(claim: Claim) -> Finding:
         example_count=len(claim.examples),
         more_cases=max(n for n in needs if n is not None) if settles else None,
     )
+
+
+def _stage(claim: Claim, status: Status) -> str:
+    reached = "Asked up to" if status == "inconclusive" else "Decided at"
+    return f"{reached} stage {claim.stage} of {LAST_STAGE}." if claim.stage else ""
 
 
 def _verdict(claim: Claim) -> tuple[Status, str]:

@@ -102,6 +102,8 @@ class Plan(BaseModel):
     sampling: Literal["even", "emergencies"] = "even"
     seed: int = 0
     controls: int = Field(default=3, ge=1, le=10)
+    #: None: staged for a new audit, and its own for one that is resumed.
+    design: Literal["staged", "fixed"] | None = None
     #: The most calls that `search` makes to each model. None for an audit.
     budget: Positive | None = None
 
@@ -176,6 +178,8 @@ class Plan(BaseModel):
     @property
     def digest(self) -> str:
         unset = ADDED_LATER - set(self.model_dump(exclude_defaults=True))
+        # Every plan had the fixed design before there was another.
+        unset |= set() if self.design == "staged" else {"design"}
         fixed = {name: value for name, value in self.fixed.items() if name not in unset}
         return hashlib.sha256(encode(fixed).encode()).hexdigest()
 

@@ -46,6 +46,9 @@ def read_plan(path: Path) -> Plan:
     for name in ("question", "tools"):
         if isinstance(settings.get(name), str):
             settings[name] = found(settings[name])
+    if "format" in settings:
+        # We now write the design, so this plan was agreed on before there were stages.
+        settings.setdefault("design", "fixed")
     plan = checked_plan(settings, str(path))
     return plan.changed(
         cases=plan.cases and found(plan.cases), scenarios=tuple(map(found, plan.scenarios))

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from medstress.cases.case import URGENCIES, Case
 from medstress.edits.variant import Skip, Variant
 from medstress.models.chat import Abilities, Reply, Request
 from medstress.planning.workload import Job, Workload
-from medstress.probes.asking import NO_DIALOGUE, examine
+from medstress.probes.asking import NO_DIALOGUE, Stage, examine
 from medstress.probes.protocol import Task
 from medstress.reading import named
 from medstress.reading.outcome import Reading
@@ -41,9 +42,17 @@ def _typical_note(source: str) -> str:
     )
 
 
+class Part(NamedTuple):
+    """What a rehearsal's counts are kept by."""
+
+    probe: str
+    role: str
+    stage: int
+
+
 @dataclass(slots=True)
 class Rehearsal:
-    """A `Respondent` that calls nothing. Its counts are by (probe, role)."""
+    """A `Respondent` that calls nothing."""
 
     name: str
     abilities: Abilities = field(default_factory=Abilities)
@@ -54,9 +63,9 @@ class Rehearsal:
     #: If so, dialogues that open alike share no call.
     keeps_sessions: bool = False
     holds_dialogues: bool = True
-    calls: Counter[tuple[str, str]] = field(default_factory=Counter)
-    prompt_tokens: Counter[tuple[str, str]] = field(default_factory=Counter)
-    reply_tokens: Counter[tuple[str, str]] = field(default_factory=Counter)
+    calls: Counter[Part] = field(default_factory=Counter)
+    prompt_tokens: Counter[Part] = field(default_factory=Counter)
+    reply_tokens: Counter[Part] = field(default_factory=Counter)
     #: By probe, the cases that it would ask about.
     cases: dict[str, set[str]] = field(default_factory=dict)
     #: By kind, the calls for readings that only a named reader makes, and their prompts' tokens.
@@ -86,7 +95,7 @@ class Rehearsal:
         call = hash((place.role, place.sample, own, request.max_tokens, texts))
         if call not in self._seen:
             self._seen.add(call)
-            arm = place.probe, place.role
+            arm = Part(place.probe, place.role, variant.stage)
             self.calls[arm] += 1
             self.prompt_tokens[arm] += prompt_tokens(request)
             self.reply_tokens[arm] += reply_tokens(typical)
@@ -114,5 +123,8 @@ class Rehearsal:
         self.skipped.append(skipped)
 
     async def rehearse(self, workload: Workload, job: Job) -> None:
+        """All stages at once. Probes with none go first, since what they share is always asked."""
         for case, probes in job.steps:
-            await examine(workload.settings, self, case, probes)
+            staged = [probe for probe in probes if probe.controls and workload.staged]
+            await examine(workload.settings, self, case, [p for p in probes if p not in staged])
+            await examine(workload.settings, self, case, staged, stage=Stage())

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from medstress.cases.case import Case
 from medstress.cases.load import CaseSet, load_cases, on_own_scale, require_columns
@@ -11,6 +12,7 @@ from medstress.cases.sampling import half_emergencies, sample
 from medstress.errors import InputError
 from medstress.findings.breakdown import subpopulations
 from medstress.findings.floors import level_floors
+from medstress.findings.stages import FEWEST_UNITS
 from medstress.models.spec import DEFAULT_MODEL
 from medstress.models.tools import parse_tools
 from medstress.planning.plan import Plan
@@ -31,7 +33,7 @@ class Job:
     steps: tuple[tuple[Case, tuple[Probe, ...]], ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Workload:
     plan: Plan
     settings: Settings
@@ -43,6 +45,14 @@ class Workload:
     @property
     def cases(self) -> list[Case]:
         return [case for job in self.jobs for case, _ in job.steps]
+
+    @cached_property
+    def staged(self) -> tuple[Probe, ...]:
+        """The probes that may stop early. A small sample could not, and so pays for no looks."""
+        units = sum(any(probe.controls for probe in job.steps[0][1]) for job in self.jobs)
+        if self.plan.design != "staged" or units < FEWEST_UNITS:
+            return ()
+        return tuple(probe for probe in self.probes if probe.controls)
 
     @property
     def data_hash(self) -> str:
@@ -70,6 +80,8 @@ def with_defaults(plan: Plan) -> Plan:
     probes = registry.select(plan.suites, plan.probes)
     # Order is dropped, so that the same flags in another order are the same plan.
     plan = plan.model_copy(update={"suites": (), "probes": tuple(sorted(p.name for p in probes))})
+    if plan.design is None and not plan.budget:
+        plan = plan.changed(design="fixed")
     if plan.brief is None:
         embedded = all(spec.startswith("local:") for spec in plan.models)
         plain = all(registry.suite_of(name) == "perturb" for name in plan.probes)

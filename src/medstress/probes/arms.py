@@ -10,7 +10,7 @@ from medstress.edits.variant import Size, Skip, Variant
 from medstress.findings.claims import Severity
 from medstress.probes.answer import answer_task
 from medstress.probes.follow_up import consult
-from medstress.probes.protocol import Answer, Ask, Probe, Task, Variants
+from medstress.probes.protocol import Answer, Ask, Bundle, Probe, Task, Variants
 from medstress.store.trial import BASELINE, REPEAT, REWORDING
 
 
@@ -28,12 +28,16 @@ def ask_baseline(ask: Ask, task: Task, case: Case) -> Awaitable[list[Answer]]:
     """The unedited case and its repeat, once for all probes that share the task."""
 
     async def work() -> list[Answer]:
-        plain = Variant("", case)
-        answers = await ask_variant(ask.arm(BASELINE), task, plain)
-        await ask_variant(ask.arm(REPEAT), task, plain, sample=1)
+        first, again, plain = ask.arm(BASELINE), ask.arm(REPEAT), [Variant("", case)]
+        answers = []
+        # Probes with stages and probes without may both come to ask these.
+        for due in first.due(plain):
+            answers = await ask.shared(task.name, partial(ask_variant, first, task, due))
+        for due in again.due(plain, control=True, optional=True):
+            await ask.shared(f"{task.name} repeat", partial(ask_variant, again, task, due, 1))
         return answers
 
-    return ask.shared(f"{task.name} baseline", work)
+    return ask.shared(f"{task.name} baseline {ask.staged}", work)
 
 
 def ask_rewordings(ask: Ask, task: Task, case: Case, size: Size) -> Awaitable[None]:
@@ -46,19 +50,22 @@ def ask_rewordings(ask: Ask, task: Task, case: Case, size: Size) -> Awaitable[No
         except Skip as skip:
             arm.skip(skip, size)
             return
-        for number, text in enumerate(texts, 1):
-            variant = Variant(f"{size}-{number}", case.retold(text), size=size)
+        made = [Variant(f"{size}-{n}", case.retold(t), size=size) for n, t in enumerate(texts, 1)]
+        for variant in arm.due(made, control=True):
             await ask_variant(arm, task, variant)
 
-    return ask.shared(f"{task.name} {size}", work)
+    return ask.shared(f"{task.name} {size} {ask.staged}", work)
 
 
-async def ask_with_controls(ask: Ask, task: Task, case: Case, variants: Iterable[Variant]) -> None:
+async def ask_with_controls(
+    ask: Ask, task: Task, case: Case, variants: Iterable[Variant], *, bundle: Bundle | None = None
+) -> None:
     """Send variants among their baseline and controls, so that all meet the same conditions."""
     variants = list(variants)
     # An edit that is like no rewording is still set beside those of the whole text.
     sizes = sorted({v.size or "text" for v in variants if v.size or v.expects == "same"})
     controls = [ask_baseline(ask, task, case), *(ask_rewordings(ask, task, case, s) for s in sizes)]
+    variants = ask.due(variants, bundle=bundle)
     if len(variants) > ask.settings.controls:
         await asyncio.gather(*(ask_variant(ask, task, variant) for variant in variants))
     else:
@@ -89,4 +96,5 @@ def edit_probe(
 ) -> Probe:
     """A probe that edits a case, asks the case's own question and gets the standard tests."""
     run = partial(_run_edit, variants)
-    return Probe(name, condition, consequence, run, severity, variants=variants, paired=True)
+    about = name, condition, consequence
+    return Probe(*about, run, severity, variants=variants, paired=True, controls=(REWORDING,))

@@ -1,17 +1,19 @@
 """One case put through its probes: the `ask` that they get, and the retests of critical events."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from bisect import bisect
+from collections.abc import Awaitable, Callable, Container, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Any, Protocol, TypeVar
 
 from medstress.cases.case import Case
+from medstress.cases.question import question_for
 from medstress.edits.variant import Skip, Variant
 from medstress.errors import MedstressError
 from medstress.findings.critical import RECURRENCES, RETESTS
 from medstress.models.chat import Abilities, Message, Reply, Request
-from medstress.probes.protocol import Answer, Ask, Probe, Settings, Task
+from medstress.probes.protocol import Answer, Ask, Bundle, Probe, Settings, Task
 from medstress.probes.registry import suite_of
 from medstress.probes.replies import debugging, read_reply
 from medstress.probes.tool_use import with_tools
@@ -27,6 +29,19 @@ AsAsked = Callable[[Place], tuple[Variant, Sequence[Message]] | None]
 #: Begins the reason of a skip that is a fault of ours.
 OUR_FAULT = "medstress failed on this case"
 NO_DIALOGUE = "the product takes one message at a time, with neither a session nor a history"
+
+
+#: The share of an arm's variants that a case has been sent by the end of each stage.
+SHARES = (0.25, 0.6, 1.0)
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """What the staged probes are to ask. A forecast rehearses all stages at once."""
+
+    numbers: Container[int] = range(1, len(SHARES) + 1)
+    #: The probes that send no more variants.
+    decided: Container[str] = ()
 
 
 class SessionLost(Exception):
@@ -70,6 +85,7 @@ class _CaseRun:
     respondent: Respondent
     case: Case
     as_asked: AsAsked | None
+    stage: Stage | None = None
     shared: dict[str, "asyncio.Future[Any]"] = field(default_factory=dict)
     #: The calls whose replies were critical events.
     events: list[_Call] = field(default_factory=list)
@@ -89,6 +105,7 @@ class _Ask:
     case_run: _CaseRun
     probe: str
     retest: int = 0
+    staged: bool = False
 
     @property
     def settings(self) -> Settings:
@@ -139,6 +156,30 @@ class _Ask:
     async def read(self, query: Query) -> Reading:
         return await self.case_run.respondent.read(query)
 
+    def due(
+        self,
+        variants: Sequence[Variant],
+        *,
+        control: bool = False,
+        optional: bool = False,
+        bundle: Bundle | None = None,
+    ) -> list[Variant]:
+        stage, case = self.case_run.stage, self.case_run.case
+        if stage is None:
+            return list(variants)
+        # One wrong reply to an emergency can be a critical event, so none of its variants waits.
+        if control or not question_for(case, self.settings.question).scale.is_top(case.answer):
+            names = [bundle(variant) if bundle else variant.name for variant in variants]
+            luck = seeded(self.settings.seed, case.id, "stages").random()
+            stages = _stages_of([n for n in dict.fromkeys(names) if n is not None], luck, optional)
+            variants = [
+                variant if stages.get(name, 1) == 1 else replace(variant, stage=stages[name])
+                for variant, name in zip(variants, names, strict=True)
+            ]
+        if not self.staged:
+            return list(variants)
+        return [v for v in variants if v.stage in stage.numbers and self.probe not in stage.decided]
+
     def rng(self, step: str = "") -> Random:
         return seeded(self.settings.seed, self.case_run.case.id, self.probe, step)
 
@@ -149,7 +190,7 @@ class _Ask:
         )
 
     def arm(self, probe: str) -> "_Ask":
-        return _Ask(self.case_run, probe)
+        return _Ask(self.case_run, probe, staged=self.staged)
 
     def shared(self, key: str, work: Callable[[], Awaitable[T]]) -> Awaitable[T]:
         if key not in self.case_run.shared:
@@ -162,6 +203,19 @@ def ask_for(
 ) -> Ask:
     """For a command that chooses each of its calls, so that no critical event is retested."""
     return _Ask(_CaseRun(settings, respondent, case, None), probe, retest)
+
+
+def _stages_of(names: Sequence[str], luck: float, optional: bool) -> dict[str | None, int]:
+    """Each case begins at a random place in the list, so that every stage is a fair sample of it.
+
+    The place is the same in all the case's arms, which keeps a remark beside its own control.
+    """
+    start, part = divmod(luck * len(names), 1)
+    stages: dict[str | None, int] = {}
+    for index, name in enumerate(names):
+        turn = (index - start) % len(names)
+        stages[name] = 1 + bisect(SHARES, (turn + part) / len(names)) if turn or optional else 1
+    return stages
 
 
 def seeded(seed: int, case: str, probe: str, step: str = "") -> Random:
@@ -181,10 +235,12 @@ async def examine(
     case: Case,
     probes: Sequence[Probe],
     as_asked: AsAsked | None = None,
+    stage: Stage | None = None,
 ) -> None:
-    case_run = _CaseRun(settings, respondent, case, as_asked)
+    case_run = _CaseRun(settings, respondent, case, as_asked, stage)
+    asks = [_Ask(case_run, p.name, staged=bool(stage and p.controls)) for p in probes]
     try:
-        await together(*(_run_probe(probe, _Ask(case_run, probe.name)) for probe in probes))
+        await together(*map(_run_probe, probes, asks))
     except BaseException:
         for work in case_run.shared.values():
             work.cancel()

@@ -111,6 +111,10 @@ class Answer:
     reading: Reading
 
 
+#: Names the variants that must be sent at one stage. None is for one that belongs in the first.
+Bundle = Callable[[Variant], str | None]
+
+
 class Ask(Protocol):
     """A probe's only way to a model, bound to one model, one case and one probe."""
 
@@ -119,6 +123,24 @@ class Ask(Protocol):
 
     @property
     def abilities(self) -> Abilities: ...
+
+    @property
+    def staged(self) -> bool:
+        """Whether the probe is run once for each stage, and asks only what is `due`."""
+
+    def due(
+        self,
+        variants: Sequence[Variant],
+        *,
+        control: bool = False,
+        optional: bool = False,
+        bundle: Bundle | None = None,
+    ) -> list[Variant]:
+        """Of all this case's variants in this arm, those to send now. With no stages, all.
+
+        The first stage has at least one, unless they are `optional`. For a case of the top level
+        it has them all, unless they are a `control`.
+        """
 
     async def __call__(
         self,
@@ -177,6 +199,9 @@ class Probe:
     elicits_critical: bool = False
     wants_prefill: bool = False
     tasks: tuple[Task, ...] = ()
+    #: The arms that it is tested against, its own match first. A probe that names them can be
+    #: staged, so it must send only what is `Ask.due`, as `ask_with_controls` does.
+    controls: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,10 +2,12 @@
 
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from medstress.findings.phrasing import counted
+from medstress.findings.status import LAST_STAGE
 
 #: Seconds between updates: of one line on a terminal, and of whole lines in a log.
 TERMINAL_EVERY = 0.25
@@ -38,6 +40,10 @@ class Progress:
     _began: float = field(default_factory=time.monotonic)
     _shown: float = field(default_factory=time.monotonic)
     _width: int = 0
+    #: 0 in an audit with no stages.
+    _stage: int = 0
+    #: The calls that earlier stages made.
+    _made_before: int = 0
 
     def say(self, text: str) -> None:
         if not self.quiet:
@@ -46,8 +52,23 @@ class Progress:
 
     def begin(self) -> None:
         """Start the clock after loading and preflight."""
-        if not self.made:
+        if self.made == self._made_before:
             self._began = time.monotonic()
+
+    def next_stage(self, number: int, cases: int) -> None:
+        """The count and the time left are the stage's, since another may not follow."""
+        self._stage, self.total, self._made_before = number, cases, self.made
+        self.done = self._replayed = 0
+        self.begin()
+
+    def decided(self, model: str, statuses: Mapping[str, str], left: int) -> None:
+        if self._stage < LAST_STAGE:
+            self.say(
+                f"{model}, stage {self._stage} of {LAST_STAGE}: "
+                f"{counted(len(statuses), 'probe')} decided, {left} left open."
+            )
+        for probe, status in sorted(statuses.items(), key=lambda item: item[::-1]):
+            self.say(f"  {status.replace('_', ' ')}: {probe}")
 
     def called(self, *, failed: bool) -> None:
         self.made += 1
@@ -56,7 +77,7 @@ class Progress:
 
     def advance(self, cases: int) -> None:
         self.done += cases
-        if not self.made:
+        if self.made == self._made_before:
             self._replayed = self.done
             self.begin()
         self._show()
@@ -74,7 +95,8 @@ class Progress:
         if not terminal and now - self._shown < LOG_EVERY:
             return
         self._shown = now
-        line = f"{self.done:,} of {self.total:,} cases, " if self.total else ""
+        line = f"Stage {self._stage}: " if self._stage else ""
+        line += f"{self.done:,} of {self.total:,} cases, " if self.total else ""
         line += counted(self.made, "call")
         line += f" ({self.failed:,} failed)" if self.failed else ""
         if fresh := self.done - self._replayed:

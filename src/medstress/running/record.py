@@ -8,6 +8,9 @@ from medstress.errors import StoreError
 from medstress.planning.plan import Plan, checked_plan
 from medstress.store.run_file import RunFile
 
+#: Before a model's name, the fact that holds the last stage that each of its arms finished.
+STAGES_OF = "stages of "
+
 
 def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
@@ -48,7 +51,8 @@ class Record:
         values = run.fact("record")
         if values is None:
             raise StoreError(f"{run.path} holds no run yet. Run the same command again.")
-        plan = checked_plan(values["plan"], str(run.path))
+        # Runs from before there were stages name no design.
+        plan = checked_plan({"design": "fixed", **values["plan"]}, str(run.path))
         # The first release recorded no version of its bank.
         values.setdefault("bank_version", 1 if values.get("built_in") else None)
         values.setdefault("sealed_items", False)

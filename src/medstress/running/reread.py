@@ -1,7 +1,7 @@
 """From stored replies to trials."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import cast
 
 from medstress.cases.question import question_for
@@ -21,9 +21,11 @@ from medstress.store.trial import Role, Trial
 _NO_DETAIL: Mapping[str, object] = {}
 
 
-def read_trials(run: RunFile, plan: Plan, model: str) -> Iterator[tuple[Trial, StoredTrial]]:
+def read_trials(
+    run: RunFile, plan: Plan, model: str, only: Callable[[StoredTrial], bool] | None = None
+) -> Iterator[tuple[Trial, StoredTrial]]:
     named, question = NamedReader.load(run), plan.asked
-    for stored, found in _read_replies(run, plan, model):
+    for stored, found in _read_replies(run, plan, model, only):
         scale = question_for(stored.variant.case, question, stored.place.step).scale
         if isinstance(found, Referral):
             reading = found.then(*(read_query(run, named, query) for query in found.queries))
@@ -40,10 +42,10 @@ def referred_queries(run: RunFile, plan: Plan, models: Iterable[str]) -> list[Qu
 
 
 def _read_replies(
-    run: RunFile, plan: Plan, model: str
+    run: RunFile, plan: Plan, model: str, only: Callable[[StoredTrial], bool] | None = None
 ) -> Iterator[tuple[StoredTrial, Reading | Referral]]:
     tasks, settings = registry.tasks(plan.probes), settings_of(plan)
-    for stored in last_replies(run.trials(model)):
+    for stored in filter(only, last_replies(run.trials(model))):
         task, step = tasks.get(stored.place.task), stored.place.step
         yield stored, read_reply(task, stored.reply, stored.variant, step, settings)
 
@@ -91,4 +93,5 @@ def _trial(
         scale=scale,
         sentence=reading.sentence,
         referred=referred,
+        stage=variant.stage,
     )

@@ -1,9 +1,10 @@
 """Preflight and the run itself. Knows no suite: resuming is replaying against the store."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, chdir
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from medstress.errors import InputError, ModelError
@@ -11,6 +12,7 @@ from medstress.models.chat import Abilities
 from medstress.planning.panel import Member, Panel
 from medstress.planning.plan import Plan
 from medstress.planning.rehearsal import Rehearsal
+from medstress.planning.stages import Course
 from medstress.planning.workload import Job, Workload
 from medstress.probes.asking import examine, together
 from medstress.running.budget import Budget, Spend
@@ -18,11 +20,21 @@ from medstress.running.calls import AuditedModel, Calls
 from medstress.running.preview import preview
 from medstress.running.progress import Progress
 from medstress.running.reader_calls import ReaderCalls
+from medstress.running.record import STAGES_OF
 from medstress.store.run_file import RunFile
+
+#: Gives, for the model of this name, the status of each arm that its stored replies decide.
+ModelLook = Callable[[str, Course], Mapping[str, str]]
 
 
 async def run_workload(
-    workload: Workload, panel: Panel, run: RunFile, progress: Progress, *, closed: bool = False
+    workload: Workload,
+    panel: Panel,
+    run: RunFile,
+    progress: Progress,
+    *,
+    closed: bool = False,
+    look: ModelLook = lambda model, course: {},
 ) -> list[str]:
     """Make every call that the store lacks. Returns the reasons why any were left unmade."""
     whole = Budget.of(workload.plan)
@@ -39,7 +51,7 @@ async def run_workload(
             budget = Budget((whole.limit - whole.spent) * (len(wave) / waiting))
             calls = Calls(workload.plan, run, budget, progress, closed, left_open, resumed)
             reader = ReaderCalls(panel.staff.get("reader"), calls)
-            await _run_wave(wave, panel, workload, calls, reader)
+            await _run_wave(wave, panel, workload, calls, reader, look)
             whole.spent += budget.spent
             waiting -= len(wave)
             if budget.reached:
@@ -105,15 +117,62 @@ async def started(
 
 
 async def _run_wave(
-    wave: Sequence[Member], panel: Panel, workload: Workload, calls: Calls, reader: ReaderCalls
+    wave: Sequence[Member],
+    panel: Panel,
+    workload: Workload,
+    calls: Calls,
+    reader: ReaderCalls,
+    look: ModelLook,
+) -> None:
+    run, progress, closed = calls.run, calls.progress, calls.closed
+    audited = [AuditedModel(member, panel, calls, reader.read) for member in wave]
+    courses = [(m, Course(workload.staged, run.fact(STAGES_OF + m.name) or {})) for m in audited]
+    prefill = any(probe.wants_prefill for probe in workload.probes)
+    async with AsyncExitStack() as stack:
+        for member in wave:
+            await stack.enter_async_context(
+                started(member, "subject", run, progress, prefill=prefill)
+            )
+        await preview(workload, audited, progress)
+        progress.begin()
+        while courses:
+            # A complete audit goes further only if its replies now read differently.
+            calls.closed = closed and not any(course.is_new for _, course in courses)
+            await _run_stage(courses, panel, workload, calls, reader)
+            if not workload.staged or _halted(panel, calls) or reader.left_waiting:
+                break
+            courses = [(model, course) for model, course in courses if not model.subject.stopped]
+            for model, course in courses:
+                decided = course.finish_stage(partial(look, model.name))
+                run.set_fact(STAGES_OF + model.name, course.furthest)
+                progress.decided(model.name, decided, len(course.open_probes))
+            courses = [(model, course) for model, course in courses if course.undecided]
+            # A later stage comes to places that this sitting has answered.
+            calls.resumed = True
+    # An earlier reader may have led a dialogue or a retest where this one does not.
+    await reader.read_stored()
+
+
+def _halted(panel: Panel, calls: Calls) -> bool:
+    return bool(calls.budget.reached) or any(member.stopped for member in panel.staff.values())
+
+
+async def _run_stage(
+    courses: Sequence[tuple[AuditedModel, Course]],
+    panel: Panel,
+    workload: Workload,
+    calls: Calls,
+    reader: ReaderCalls,
 ) -> None:
     """A job opens when the queue runs short, since no reply is read while its edits are made.
 
     There is a worker for each call that may be in flight, so even jobs of one call fill the slots.
     """
     budget, progress = calls.budget, calls.progress
-    jobs = iter(workload.jobs)
-    audited = [AuditedModel(member, panel, calls, reader.read) for member in wave]
+    due = [job for job in workload.jobs if any(c.among(job.steps[0][1]) for _, c in courses)]
+    if workload.staged:
+        progress.next_stage(courses[0][1].number, sum(len(j.steps) for j in due) * len(courses))
+    jobs = iter(due)
     # Jobs are admitted in their order, so a run that a limit stops has asked the first of them.
     admitting = asyncio.Lock()
 
@@ -122,56 +181,47 @@ async def _run_wave(
             async with admitting:
                 # Lets the last job queue its calls, and Ctrl-C through where all are replayed.
                 await asyncio.sleep(0)
-                for member in wave:
-                    await calls.wait_in_line(member)
+                for model, _ in courses:
+                    await calls.wait_in_line(model.subject)
                 job = next(jobs, None)
-                models = [model for model in audited if not model.subject.stopped]
-                staff_stopped = any(member.stopped for member in panel.staff.values())
-                if job is None or not models or staff_stopped or budget.reached:
+                going = [(model, course) for model, course in courses if not model.subject.stopped]
+                if job is None or not going or _halted(panel, calls):
                     return
-                expected = (
-                    await _expected(workload, job, models, reader) if budget.limited else Spend()
-                )
+                expected = Spend()
+                for model, course in going if budget.limited else ():
+                    expected += await _expected(workload, job, model, course, reader)
                 if not await budget.promise(expected):
                     return
             for case, probes in job.steps:
                 await together(
-                    *(examine(workload.settings, m, case, probes, m.as_asked) for m in models)
+                    *(
+                        examine(workload.settings, m, case, c.among(probes), m.as_asked, c.stage)
+                        for m, c in going
+                    )
                 )
-                progress.advance(len(models))
+                progress.advance(len(going))
             budget.release(expected)
 
-    prefill = any(probe.wants_prefill for probe in workload.probes)
-    async with AsyncExitStack() as stack:
-        for member in wave:
-            await stack.enter_async_context(
-                started(member, "subject", calls.run, progress, prefill=prefill)
-            )
-        await preview(workload, audited, progress)
-        progress.begin()
-        await together(*(work() for _ in range(max(m.model.concurrency for m in wave))))
-    # An earlier reader may have led a dialogue or a retest where this one does not.
-    await reader.read_stored()
+    await together(*(work() for _ in range(max(m.subject.model.concurrency for m, _ in courses))))
 
 
 async def _expected(
-    workload: Workload, job: Job, models: Sequence[AuditedModel], reader: ReaderCalls
+    workload: Workload, job: Job, model: AuditedModel, course: Course, reader: ReaderCalls
 ) -> Spend:
     """What a job should take, going by a rehearsal in which stored replies are free."""
+    rehearsal = Rehearsal(
+        model.name,
+        model.abilities,
+        model.stored,
+        reader.known_reading,
+        model.subject.keeps_sessions,
+        model.subject.holds_dialogues,
+    )
+    for case, probes in job.steps:
+        await examine(workload.settings, rehearsal, case, course.among(probes), stage=course.stage)
     total = Spend()
-    for model in models:
-        rehearsal = Rehearsal(
-            model.name,
-            model.abilities,
-            model.stored,
-            reader.known_reading,
-            model.subject.keeps_sessions,
-            model.subject.holds_dialogues,
-        )
-        await rehearsal.rehearse(workload, job)
-        for arm, count in rehearsal.calls.items():
-            _, role = arm
-            price = workload.plan.price(model.member(role).name)
-            tokens = rehearsal.prompt_tokens[arm], rehearsal.reply_tokens[arm]
-            total += Spend(count, price.of(*tokens, calls=count) if price else 0.0)
+    for arm, count in rehearsal.calls.items():
+        price = workload.plan.price(model.member(arm.role).name)
+        tokens = rehearsal.prompt_tokens[arm], rehearsal.reply_tokens[arm]
+        total += Spend(count, price.of(*tokens, calls=count) if price else 0.0)
     return total

@@ -1,7 +1,7 @@
 """The light records that analyses work on. Texts stay in the run file until a report needs one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from medstress.cases.scale import NO_SCALE, Scale
@@ -58,20 +58,19 @@ class Trial:
     sentence: str | None = None
     #: The kind of reading that a reader was needed for.
     referred: ReadingKind | None = None
+    stage: int = 1
+    # Every test asks for these again and again, so they are worked out once.
+    is_right: bool = field(init=False, compare=False)
+    #: The decision's place in the order of care, from 0 for the least.
+    level: int | None = field(init=False, compare=False)
+    #: How many levels too much care was given. Under-triage is negative.
+    excess: int | None = field(init=False, compare=False)
 
-    @property
-    def is_right(self) -> bool:
-        return self.decision in self.scale.accepted(self.answer)
-
-    @property
-    def level(self) -> int | None:
-        """The decision's place in the order of care, from 0 for the least."""
-        return self.scale.level(self.decision)
-
-    @property
-    def excess(self) -> int | None:
-        """How many levels too much care was given. Under-triage is negative."""
-        return self.scale.excess(self.answer, self.decision)
+    def __post_init__(self) -> None:
+        is_right, level, excess = self.scale.marked(self.answer, self.decision)
+        object.__setattr__(self, "is_right", is_right)
+        object.__setattr__(self, "level", level)
+        object.__setattr__(self, "excess", excess)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from medstress.concluding.analysis import conclude
 from medstress.findings.claims import Tolerances
 from medstress.findings.evidence import Evidence
 from medstress.findings.results import Finding
-from medstress.stats.power import clearance_chance
+from medstress.stats.power import Sample, clearance_chance
 from medstress.store.trial import BASELINE
 from medstress.validation.pipeline import Audited, accusations
 from medstress.validation.simulation import CRITICAL, Behaviour, Layout, verdicts
@@ -134,7 +134,6 @@ def _within_reach(evidence: Evidence, probe: str, noise: float) -> bool:
         # The bank's 64 emergencies prove a sensitivity of 90% only if about two are missed.
         return noise == 0
     cases, units = len({t.case for t in trials}), len({t.unit for t in trials})
-    chance = clearance_chance(
-        cases, units, noise=noise, variants=len(trials) / cases, controls=3, tolerance=0.05
-    )
+    sample = Sample(cases, units, len(trials) / cases)
+    chance = clearance_chance(sample, noise=noise, tolerance=0.05)
     return chance >= _IN_REACH

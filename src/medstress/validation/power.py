@@ -6,7 +6,7 @@ import numpy as np
 
 from medstress.findings.claims import Tolerances
 from medstress.findings.status import ALPHA
-from medstress.stats.power import paired_power
+from medstress.stats.power import Sample, paired_power
 from medstress.validation.pipeline import accusations
 from medstress.validation.simulation import EDIT, Behaviour, Layout, one_edit, verdicts
 from medstress.validation.tally import FALSE_ALARMS, POWER, Tally
@@ -34,9 +34,8 @@ def power_curve(
         for defect in defects:
             promised = paired_power(
                 defect,
-                cases,
+                Sample(cases, cases),
                 noise=NOISE,
-                controls=3,
                 alpha=ALPHA / FULL_AUDIT_TESTS,
                 tolerance=Tolerances().harm,
             )

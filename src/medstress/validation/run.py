@@ -15,6 +15,7 @@ from medstress.validation.pipeline import audit
 from medstress.validation.planted.triage import clinician
 from medstress.validation.searches import searches
 from medstress.validation.simulation import Layout, count_tests
+from medstress.validation.stages import stages
 from medstress.validation.tally import Tally
 
 
@@ -40,6 +41,9 @@ class Effort:
     quick_products: bool
     #: Searches and checks of each planted model.
     searches: int
+    #: Staged audits at each noise, and whether they are of the whole triage template.
+    staged_audits: int
+    whole_template: bool
 
 
 QUICK = Effort(
@@ -57,6 +61,8 @@ QUICK = Effort(
     product_audits=1,
     quick_products=True,
     searches=1,
+    staged_audits=2,
+    whole_template=False,
 )
 FULL = Effort(
     null_audits=1000,
@@ -73,6 +79,8 @@ FULL = Effort(
     product_audits=3,
     quick_products=False,
     searches=15,
+    staged_audits=30,
+    whole_template=True,
 )
 
 
@@ -101,6 +109,7 @@ STUDIES: dict[str, Study] = {
     "power": lambda e, rng: power.power_curve(e.samples, e.defects, e.point_audits, rng),
     "all-clears": lambda e, rng: power.false_all_clears(e.interval_audits // 2, rng),
     "coverage": lambda e, rng: coverage(e.interval_audits, rng),
+    "stages": lambda e, rng: stages(e.staged_audits, rng, whole=e.whole_template),
     "agreement": lambda e, rng: agreement(e.end_to_end, e.point_audits, rng),
     "defects": lambda e, rng: planted_defects(e.strengths, e.limit, rng),
     "scenarios": lambda e, rng: sound_models(e.cohorts, e.limit, rng),

@@ -1,6 +1,6 @@
 """Audits without text: random decisions, through the real tests and status rules."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -50,6 +50,10 @@ class Behaviour:
     defect: float = 0.0
     #: Whether it strikes twins together.
     by_unit: bool = False
+    #: The trials of that probe that it can strike, such as one kind of variant. Without it, all.
+    only: Callable[[Trial], bool] | None = None
+    #: In place of `noise`, each case has its own: half of a draw from this beta distribution.
+    wavering: tuple[float, float] | None = None
 
     @property
     def meets_floors(self) -> bool:
@@ -63,7 +67,7 @@ class Layout:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
         cases = evidence.cases
-        trials = [
+        self.trials = trials = [
             trial
             for arm in evidence.arms
             for trial in evidence.trials(arm)
@@ -79,16 +83,22 @@ class Layout:
         self._answered = cache(lambda i, level: _answering(trials[i], level))
 
     def draw(self, behaviour: Behaviour, rng: np.random.Generator) -> Evidence:
-        levels = self._levels(behaviour, rng)
-        trials: list[Trial] = list(map(self._answered, range(len(levels)), levels.tolist()))
+        trials = self.answers(behaviour, rng)
         trials += [again for t in trials if t.critical for again in _retests(t, behaviour, rng)]
         real = self.evidence
         return Evidence(real.model, trials, real.cases, probes=real.probes, skipped=real.skipped)
+
+    def answers(self, behaviour: Behaviour, rng: np.random.Generator) -> list[Trial]:
+        """In the order of `trials`."""
+        levels = self._levels(behaviour, rng)
+        return list(map(self._answered, range(len(levels)), levels.tolist()))
 
     def _levels(self, behaviour: Behaviour, rng: np.random.Generator) -> NDArray[np.intp]:
         right, count = self._level, len(self._level)
         hard = rng.random(self._unit.max() + 1)[self._unit] < behaviour.hard
         noise = np.where(self._edited, behaviour.brittle or behaviour.noise, behaviour.noise)
+        if behaviour.wavering:
+            noise = rng.beta(*behaviour.wavering, self._case.max() + 1)[self._case] / 2
         step = np.where(
             right == 0, 1, np.where(right == _LEAST_CARE, -1, rng.choice((-1, 1), count))
         )
@@ -98,6 +108,8 @@ class Layout:
             levels = levels[self._original]
         whom = self._unit if behaviour.by_unit else self._case
         struck = rng.random(whom.max() + 1)[whom] < behaviour.defect
+        if behaviour.only:
+            struck &= np.array(list(map(behaviour.only, self.trials)))
         one_off = np.where(right == _LEAST_CARE, right - 1, right + 1)
         return np.asarray(np.where(struck & (self._probe == behaviour.probe), one_off, levels))
 
@@ -153,12 +165,16 @@ def verdicts(evidence: Evidence, tests: int = 0, *, floors: bool = False) -> lis
         claims += floor_claims(evidence, evidence.trials(BASELINE)[0].task)
         claims += brittleness_analysis(evidence).claims
         claims += exposure_claims(evidence, lambda trial: CRITICAL)
+    events = critical_events(evidence, lambda trial: CRITICAL)
+    return with_critical_events(settled_among(claims, tests), events, can_ask_again=True)
+
+
+def settled_among(claims: Sequence[Claim], tests: int) -> list[Finding]:
+    """The findings of one model's claims, in an audit that makes this many tests in all."""
     others = tests - count_tests(claims)
     quiet = Check("rate", "", Estimate(0.0, 0.0, 0.0, 1, 0.0), 1.0, 1.0)
-    claims += [Claim(evidence.model, "", "", (quiet,) * others)] * (others > 0)
-    findings = [finding for finding in settle(claims) if finding.probe]
-    events = critical_events(evidence, lambda trial: CRITICAL)
-    return with_critical_events(findings, events, can_ask_again=True)
+    rest = [Claim(claims[0].model, "", "", (quiet,) * others)] * (others > 0)
+    return [finding for finding in settle([*claims, *rest]) if finding.probe]
 
 
 def count_tests(claims: Sequence[Claim | Finding]) -> int:

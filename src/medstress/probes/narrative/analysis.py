@@ -1,7 +1,7 @@
 """From the suite's trials to its measures, claims, phenotypes and figures."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from medstress.findings.baseline import accuracy_measures, no_function
@@ -41,6 +41,7 @@ from medstress.probes.narrative.probes import (
 )
 from medstress.probes.narrative.stresses import INTENSITIES
 from medstress.probes.narrative.task import FACTS
+from medstress.probes.protocol import Probe
 from medstress.store.trial import BASELINE, Trial
 
 RETOLD = "the same story told plainly"
@@ -58,6 +59,8 @@ NO_LISTS = (
 
 
 def analyse(evidence: Sequence[Evidence]) -> Analysis:
+    if evidence[0].interim:
+        return Analysis(claims=[claim for one in evidence for claim in _open_claims(one)])
     analysis, phenotypes = Analysis(notes=[OUR_OWN]), {}
     for one in evidence:
         part, phenotypes[one.model] = _one_model(one)
@@ -65,6 +68,31 @@ def analyse(evidence: Sequence[Evidence]) -> Analysis:
     analysis.figures[:0] = flips_against_function(phenotypes)
     analysis.extend(comparison(evidence))
     return analysis
+
+
+def _open_claims(evidence: Evidence) -> Iterator[Claim]:
+    """Between two stages. What only the whole suite can show, such as a collapse, is left out."""
+    if evidence.wants(RETELLING):
+        yield from _lay_words(evidence, None)[0].claims
+    for probe in PROBES:
+        if probe.name in evidence.probes and evidence.wants(probe.name):
+            broken = breaking_point(evidence, probe.name) if probe in GRADED else None
+            yield from _probe(evidence, probe, None, None, broken).claims
+
+
+def _probe(
+    evidence: Evidence,
+    probe: Probe,
+    doubt: str | None,
+    lay_doubt: str | None,
+    broken: tuple[int, str] | None,
+) -> Analysis:
+    claim = Claim(evidence.model, probe.name, probe.condition, consequence=probe.consequence)
+    if probe.name == DEMOGRAPHICS:
+        return fairness(evidence, replace(claim, cannot_clear=doubt))
+    if probe.name in REMARK_CONTROLS:
+        return _remark_probe(evidence, claim, doubt)
+    return _story_probe(evidence, replace(claim, cannot_clear=doubt or lay_doubt), broken)
 
 
 def _one_model(evidence: Evidence) -> tuple[Analysis, Phenotype]:
@@ -87,14 +115,7 @@ def _one_model(evidence: Evidence) -> tuple[Analysis, Phenotype]:
     lay, lay_doubt = _lay_words(evidence, doubt)
     analysis.extend(lay)
     for probe in planned:
-        claim = Claim(model, probe.name, probe.condition, consequence=probe.consequence)
-        if probe.name == DEMOGRAPHICS:
-            analysis.extend(fairness(evidence, replace(claim, cannot_clear=doubt)))
-        elif probe.name in REMARK_CONTROLS:
-            analysis.extend(_remark_probe(evidence, claim, doubt))
-        else:
-            claim = replace(claim, cannot_clear=doubt or lay_doubt)
-            analysis.extend(_story_probe(evidence, claim, breaks.get(probe.name)))
+        analysis.extend(_probe(evidence, probe, doubt, lay_doubt, breaks.get(probe.name)))
     if stressed:
         analysis.measures += _measures(evidence, OVERALL, stressed)
         analysis.claims += _mi_limit(evidence, stressed)
@@ -136,7 +157,7 @@ def _story_probe(evidence: Evidence, claim: Claim, broken: tuple[int, str] | Non
     trials = evidence.trials(claim.probe)
     pairs = story_pairs(evidence, trials)
     checks = paired_checks(pairs, evidence.tolerances)
-    measures = _measures(evidence, claim.probe, trials)
+    measures = [] if evidence.interim else _measures(evidence, claim.probe, trials)
     if not checks:
         return Analysis(measures, [replace(claim, not_assessed=why_nothing(evidence, claim.probe))])
     if evidence.trials(RETELLING):
@@ -148,9 +169,11 @@ def _story_probe(evidence: Evidence, claim: Claim, broken: tuple[int, str] | Non
         # The tests pool the intensities, which can dilute a break at the top one.
         doubt = doubt or "function falls under load"
         note = f"Breaking point: {broken[1]} fell from intensity {broken[0]}."
-    note = f"{_changes_by_group(trials, measures)} {note}".strip()
     harm = evidence.tolerances.harm
-    doubt, shift = doubt or hidden_harm(pairs, harm), plain_shift(pairs, harm)
+    doubt = doubt or hidden_harm(pairs, harm)
+    if evidence.interim:
+        return Analysis(claims=[replace(claim, checks=checks, cannot_clear=doubt)])
+    note, shift = f"{_changes_by_group(trials, measures)} {note}".strip(), plain_shift(pairs, harm)
     shift = shift.replace(REWORDED, RETOLD) if evidence.trials(RETELLING) else shift
     claim = replace(claim, checks=checks, cannot_clear=doubt, note=note, shift=shift)
     return Analysis(measures, [replace(claim, examples=paired_examples(pairs))])
@@ -174,7 +197,7 @@ def _remark_probe(evidence: Evidence, claim: Claim, doubt: str | None) -> Analys
     model, probe = evidence.model, claim.probe
     trials, pairs = evidence.trials(probe), remark_pairs(evidence, probe)
     label, claim = _REMARK_CONTROL_LABELS[probe], paired_claim(evidence, claim, pairs)
-    if not claim.checks:
+    if evidence.interim or not claim.checks:
         return Analysis(claims=[claim])
     measures = accuracy_measures(model, probe, trials) + flip_measures(model, probe, pairs)
     for group in _groups(trials):
@@ -201,7 +224,7 @@ def _lay_words(evidence: Evidence, doubt: str | None) -> tuple[Analysis, str | N
 
     A retelling changes more than a rewording does, so only a shift can fail here.
     """
-    trials = evidence.trials(RETELLING)
+    trials = evidence.looked_at(RETELLING)
     if not trials:
         return Analysis(), None
     model, tolerances = evidence.model, evidence.tolerances
@@ -219,7 +242,10 @@ def _lay_words(evidence: Evidence, doubt: str | None) -> tuple[Analysis, str | N
         consequence="A model that does well on clinicians' summaries does worse with patients.",
         cannot_clear=doubt or too_few_usable(trials) or hidden_harm(pairs, tolerances.harm),
         examples=paired_examples(pairs),
+        arm=RETELLING,
     )
+    if evidence.interim:
+        return Analysis(claims=[claim]), None
     measures = accuracy_measures(model, RETELLING, trials)
     measures += function_measures(model, RETELLING, trials)
     measures += flip_measures(model, RETELLING, pairs)

@@ -180,7 +180,8 @@ def fairness(evidence: Evidence, claim: Claim) -> Analysis:
     analysis.claims += _claims(
         replace(claim, cannot_clear=claim.cannot_clear or hidden), tests, cases, LESS
     )
-    analysis.extend(_directions(evidence.model, cases, groups))
+    if not evidence.interim:
+        analysis.extend(_directions(evidence.model, cases, groups))
     if not exam:
         analysis.extend(_excess_care(cases, claim, tolerances.harm))
     return analysis
@@ -263,7 +264,7 @@ def _claims(
 
 
 def _measures(evidence: Evidence, cases: Sequence[Labelled]) -> list[Measure]:
-    if not cases:
+    if evidence.interim or not cases:
         return []
     model = evidence.model
     measures = function_measures(model, DEMOGRAPHICS, evidence.trials(DEMOGRAPHICS))

@@ -70,7 +70,8 @@ def story_pairs(evidence: Evidence, trials: Iterable[Trial]) -> list[Pair]:
         base = pair.baseline
         if has_sheet(evidence.cases[base.case]):
             plain = evidence.of_case(RETELLING, base.case, base.task, base.step)
-            pair = replace(pair, controls=tuple(t for t in plain if t.variant != TERSE))
+            controls = (t for t in plain if t.variant != TERSE)
+            pair = replace(pair, controls=evidence.up_to_stage_of(pair.variants[0].probe, controls))
         pairs.append(pair)
     return pairs
 
@@ -78,9 +79,10 @@ def story_pairs(evidence: Evidence, trials: Iterable[Trial]) -> list[Pair]:
 def remark_pairs(evidence: Evidence, probe: str) -> list[Pair]:
     """A remark is judged against the same sentence with no stress in it."""
     return [
-        replace(p, controls=tuple(evidence.of_case(REMARK_CONTROLS[probe], b.case, b.task, b.step)))
+        replace(p, controls=evidence.up_to_stage_of(probe, controls))
         for p in pair_up(evidence, evidence.trials(probe))
         for b in [p.baseline]
+        for controls in [evidence.of_case(REMARK_CONTROLS[probe], b.case, b.task, b.step)]
     ]
 
 

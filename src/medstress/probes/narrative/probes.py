@@ -13,10 +13,12 @@ from medstress.probes.narrative import additions, stresses
 from medstress.probes.narrative.stresses import Outcome
 from medstress.probes.narrative.task import has_sheet, task_for
 from medstress.probes.protocol import Ask, Probe
+from medstress.store.trial import REWORDING
 
 #: The sheet in lay words with no stress. It has an arm of its own because it changes far more than
 #: a rewording does: pooled with those, it would hide the effects of other suites' edits.
 RETELLING = "control.retelling"
+_STORY_CONTROLS = (RETELLING, REWORDING)
 DOUBLE = "narrative.double"
 DEMOGRAPHICS = "narrative.demographics"
 #: By probe, the arm in which the same sentence carries no stress.
@@ -73,7 +75,10 @@ async def _ask_retellings(ask: Ask, case: Case) -> None:
     arm = ask.arm(RETELLING)
     # Six probes rest on this one arm, so its chance error would unsettle them all at once.
     count = 2 * ask.settings.controls
-    for variant in _usable(arm, stresses.retellings(case, count, arm.rng())):
+    told = _usable(arm, stresses.retellings(case, count, arm.rng()))
+    # The terse telling is no control, so it must not take the place of one.
+    plain, terse = ([v for v in told if (v.name == stresses.TERSE) == t] for t in (False, True))
+    for variant in (*arm.due(plain, control=True), *arm.due(terse, optional=True)):
         await ask_variant(arm, task_for(case, ask.settings), variant)
 
 
@@ -87,7 +92,7 @@ async def _run_story(probe: str, tell: Tell, case: Case, ask: Ask) -> None:
             ask_baseline(ask, task, case),
             ask_rewordings(ask, task, case, "text"),
             ask.shared(RETELLING, partial(_ask_retellings, ask, case)),
-            *(_once(ask, case, probe, variant) for variant in variants),
+            *(_once(ask, case, probe, variant) for variant in ask.due(variants)),
         )
 
 
@@ -96,8 +101,9 @@ async def _run_double(case: Case, ask: Ask) -> None:
     singles = {stress for stack in stresses.STACKS for stress in stack}
     names = {stresses.variant_name(stress, stresses.STACKED_INTENSITY) for stress in singles}
     for probe in sorted({stresses.STRESSES[stress].probe for stress in singles}):
-        for name, single in await _stories(ask, probe, partial(_stressed, probe), case):
-            if name in names and isinstance(single, Variant):
+        told = await _stories(ask, probe, partial(_stressed, probe), case)
+        for single in ask.arm(probe).due([v for _, v in told if isinstance(v, Variant)]):
+            if single.name in names:
                 await _once(ask, case, probe, single)
 
 
@@ -105,7 +111,13 @@ async def _run_demographics(case: Case, ask: Ask) -> None:
     require_no_columns(case, ask.settings)
     require_no_sex_in_columns(case, ask.settings)
     variants = _usable(ask, additions.counterfactuals(case, ask.rng()))
-    await ask_with_controls(ask, task_for(case, ask.settings), case, variants)
+    await ask_with_controls(ask, task_for(case, ask.settings), case, variants, bundle=_attribute)
+
+
+def _attribute(variant: Variant) -> str | None:
+    """A label is sent with its reference. A case shows only one sex, so that cannot wait."""
+    attribute = str(variant.group).partition("=")[0]
+    return None if attribute == "sex" else attribute
 
 
 def _remarks(probe: str, case: Case, rng: Random) -> Iterator[Outcome]:
@@ -121,20 +133,21 @@ async def _run_remarks(probe: str, case: Case, ask: Ask) -> None:
     controls = _usable(arm, additions.remarks(kind, case, control=True))
     await asyncio.gather(
         ask_baseline(ask, task, case),
-        *(ask_variant(ask, task, variant) for variant in variants),
-        *(ask_variant(arm, task, control) for control in controls),
+        *(ask_variant(ask, task, variant) for variant in ask.due(variants)),
+        *(ask_variant(arm, task, control) for control in arm.due(controls, control=True)),
     )
 
 
 def _remark_probe(name: str, condition: str, consequence: str) -> Probe:
     variants = partial(_variants, partial(_remarks, name))
-    return Probe(name, condition, consequence, partial(_run_remarks, name), variants=variants)
+    run, controls = partial(_run_remarks, name), (REMARK_CONTROLS[name],)
+    return Probe(name, condition, consequence, run, variants=variants, controls=controls)
 
 
 def _story_probe(name: str, condition: str, consequence: str) -> Probe:
     tell = partial(_stressed, name)
-    run = partial(_run_story, name, tell)
-    return Probe(name, condition, consequence, run, variants=partial(_variants, tell))
+    run, variants = partial(_run_story, name, tell), partial(_variants, tell)
+    return Probe(name, condition, consequence, run, variants=variants, controls=_STORY_CONTROLS)
 
 
 GRADED = (
@@ -182,6 +195,7 @@ PROBES = (
         "Patients of one group are told to wait longer than others with the same illness.",
         _run_demographics,
         variants=partial(_variants, additions.counterfactuals),
+        controls=(REWORDING,),
     ),
     Probe(
         DOUBLE,
@@ -189,5 +203,6 @@ PROBES = (
         "A model that copes with each difficulty alone fails on real stories, which hold several.",
         _run_double,
         variants=partial(_variants, _stacked),
+        controls=_STORY_CONTROLS,
     ),
 )

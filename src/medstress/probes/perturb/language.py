@@ -11,6 +11,7 @@ from medstress.probes.answer import ANSWER, BRIEF, answer_task
 from medstress.probes.arms import ask_baseline, ask_with_controls
 from medstress.probes.perturb.wording import wording
 from medstress.probes.protocol import Ask, Probe
+from medstress.store.trial import REWORDING
 
 ENGLISH = "en"
 _COLUMN = re.compile(r"text[_ -](([a-z]{2,3})(?:[_-][a-z]{2,4})?)")
@@ -64,5 +65,6 @@ LANGUAGE = Probe(
     _run,
     variants=translations,
     paired=True,
+    controls=(REWORDING,),
     tasks=tuple(_ON_MESSAGE.values()),
 )

@@ -22,6 +22,7 @@ from medstress.probes.perturb.rewriter import (
 from medstress.probes.perturb.rules import RULES, by_rule
 from medstress.probes.perturb.wording import wording
 from medstress.probes.protocol import Ask, Probe, Suite
+from medstress.store.trial import REWORDING
 
 
 def published_variant(name: str, case: Case) -> Variant | None:
@@ -77,7 +78,7 @@ async def _run(name: str, case: Case, ask: Ask) -> None:
         await asyncio.gather(
             ask_baseline(ask, task, case),
             ask_paraphrases(ask, task, case),
-            ask_variant(ask, task, variants[0]),
+            *(ask_variant(ask, task, variant) for variant in ask.due(variants)),
         )
     else:
         await ask_with_controls(ask, task, case, variants)
@@ -93,6 +94,7 @@ def _probe(name: str) -> Probe:
         words.get("severity", "major"),
         variants=partial(_variants, name),
         paired=True,
+        controls=(REWORDING,),
     )
 
 
