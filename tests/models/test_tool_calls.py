@@ -193,7 +193,7 @@ def test_an_agent_that_never_stops_calling_is_cut_short():
 def test_a_function_that_takes_no_tools_has_run_its_own_and_is_asked_once():
     reply = turn(lambda messages: {"content": "REFUSE", "tool_calls": [ENTRY]})
     assert (reply.text, [call.result for call in reply.tool_calls]) == ("REFUSE", [None])
-    assert as_turns(reply, "REFUSE", 1) == [{"role": "assistant", "content": "REFUSE"}]
+    assert as_turns(reply, 1) == [{"role": "assistant", "content": "REFUSE"}]
 
 
 USER, SAID = {"role": "user", "content": "Go."}, {"role": "assistant", "content": "REFUSE"}

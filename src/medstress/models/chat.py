@@ -36,6 +36,11 @@ class ToolCall:
         return values if isinstance(values, dict) else None
 
 
+def whole(text: str) -> str:
+    """Text that UTF-8 can hold. A reply cut inside a character can end in half a surrogate pair."""
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
 #: Why a reply ended, the same for every provider. `error` alone is asked again on resume.
 Stop = Literal["stop", "length", "refusal", "blocked", "overflow", "error"]
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from medstress.errors import InputError, ModelError
-from medstress.models.chat import Abilities, Message, ModelOptions, Reply, Request
+from medstress.models.chat import Abilities, Message, ModelOptions, Reply, Request, whole
 from medstress.models.faults import read_error
 from medstress.models.replies import count, read_returned
 from medstress.models.served.address import scrub, secrets_in_environment
@@ -98,12 +98,12 @@ class FunctionModel:
         else:
             self._worked = True
         if reply.error:
-            reply = replace(reply, error=_storable(_without_keys(reply.error)[:500]))
+            reply = replace(reply, error=whole(_without_keys(reply.error)[:500]))
         if self._failures >= _HOPELESS and not (self._worked or self._resumed):
             raise ModelError(
                 f"{self.name} has failed on every call so far. The last: {reply.error}"
             )
-        text = _storable(reply.text)
+        text = whole(reply.text)
         return replace(
             reply,
             text=text,
@@ -235,7 +235,3 @@ def _as_prompt(messages: Sequence[Message]) -> str:
     if all(message["role"] != "assistant" for message in messages):
         return "\n\n".join(message["content"] for message in messages)
     return "\n\n".join(f"{m['role'].capitalize()}: {message_text(m)}" for m in messages)
-
-
-def _storable(text: str) -> str:
-    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from medstress.models.chat import Message, Model, Reply, Request, ToolCall
+from medstress.models.chat import Message, Model, Reply, Request, ToolCall, whole
+from medstress.reading.thinking import split_reasoning
 
 #: The requests that one turn may take. An agent that still calls tools then was cut short.
 MOST_REQUESTS = 6
@@ -16,6 +17,8 @@ _TYPES = {"tooluse", "mcptooluse", "functioncall", "customtoolcall", "mcpcall", 
 _NAMES = ("name", "tool_name", "toolName", "tool")
 _ARGUMENTS = ("arguments", "input", "args", "parameters", "tool_input")
 _DEEPEST = 8
+#: Stands for a reply with no words, since many servers refuse an empty turn.
+_NO_REPLY = "(no reply)"
 
 
 def calls_in(data: Any) -> tuple[ToolCall, ...]:
@@ -96,8 +99,8 @@ def as_call(entry: Any) -> ToolCall:
     if not isinstance(arguments, str):
         arguments = json.dumps(arguments, ensure_ascii=False, default=str)
     return ToolCall(
-        name.encode(errors="replace").decode(),
-        arguments.encode(errors="replace").decode(),
+        whole(name),
+        whole(arguments),
         id=str(outer.get("call_id") or outer.get("id") or ""),
         signature=outer.get("extra_content"),
     )
@@ -147,8 +150,8 @@ async def take_turn(model: Model, request: Request, body: Mapping[str, Any]) -> 
         for name in ("text", "reasoning", "raw")
     }
     made = tuple(replace(call, signature=None) for call in (*answered, *reply.tool_calls))
-    whole: dict[str, Any] = {**counts, **texts}
-    return replace(reply, tool_calls=made, **whole)
+    summed: dict[str, Any] = {**counts, **texts}
+    return replace(reply, tool_calls=made, **summed)
 
 
 def _result(call: ToolCall, offered: set[str], request: Request) -> str:
@@ -184,8 +187,8 @@ def _exchange(text: str, calls: Sequence[ToolCall]) -> list[Message]:
     return [{"role": "assistant", "content": text, "tool_calls": entries}, *results]
 
 
-def as_turns(reply: Reply, words: str, place: int) -> list[Message]:
-    """A reply as it joins a dialogue of `place` messages: any answered calls, and then `words`.
+def as_turns(reply: Reply, place: int) -> list[Message]:
+    """A reply as it joins a dialogue of `place` messages: any answered calls, and then its words.
 
     Each call has a turn of its own, since some chat templates take only one at a time.
     """
@@ -193,7 +196,7 @@ def as_turns(reply: Reply, words: str, place: int) -> list[Message]:
     turns: list[Message] = []
     for call in calls:
         turns += _exchange("", [replace(call, id=_call_id(place + len(turns)))])
-    return [*turns, {"role": "assistant", "content": words}]
+    return [*turns, {"role": "assistant", "content": split_reasoning(reply.text)[1] or _NO_REPLY}]
 
 
 def with_calls(text: str, calls: Sequence[ToolCall]) -> str:

@@ -28,8 +28,6 @@ _QUESTION = re.compile(r"[^.!?？\n]{0,300}(?:\?(?!\w)|？)")
 #: A reply with more other text than this, for its questions, is advice that could not be read.
 _OTHER_CHARACTERS = 400
 _OTHER_TO_ASKED = 4
-#: Stands for an empty reply in a history, where many servers refuse an empty turn.
-_NO_REPLY = "(no reply)"
 
 
 def questions_of(answer: Answer) -> list[str]:
@@ -118,8 +116,7 @@ async def _follow(
 
 
 def _with_reply(said: Sequence[Message], answer: Answer) -> list[Message]:
-    words = split_reasoning(answer.reply.text)[1] or _NO_REPLY
-    return [*said, *as_turns(answer.reply, words, len(said))]
+    return [*said, *as_turns(answer.reply, len(said))]
 
 
 def last_replies(trials: Iterable[StoredTrial]) -> Iterator[StoredTrial]:

@@ -10,18 +10,13 @@ import orjson
 
 from medstress.cases.case import Case
 from medstress.edits.variant import Variant
-from medstress.models.chat import Reply, ToolCall
+from medstress.models.chat import Reply, ToolCall, whole
 
 _CASE_FIELDS = tuple(f.name for f in fields(Case))
 _REPLY_FIELDS = tuple(f.name for f in fields(Reply) if f.name not in ("stop", "raw"))
 _VARIANT_FIELDS = tuple(f.name for f in fields(Variant) if f.name not in ("name", "case"))
 _PLAIN_REPLY = Reply()
 _PLAIN_VARIANT = Variant("", Case("", "", "care"))
-
-
-def whole(text: str) -> str:
-    """Text that UTF-8 can hold. A reply cut inside a character can end in half a surrogate pair."""
-    return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
 def _plain(value: object) -> Any:

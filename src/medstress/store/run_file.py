@@ -14,7 +14,7 @@ import orjson
 from medstress.cases.case import Case
 from medstress.edits.variant import Variant
 from medstress.errors import InputError, StoreError
-from medstress.models.chat import Message, Reply
+from medstress.models.chat import Message, Reply, whole
 from medstress.store import codec, schema
 from medstress.store.folder import RUN_FILE
 from medstress.store.trial import Role, Skipped
@@ -101,7 +101,7 @@ class RunFile:
         own = None if messages is None else codec.encode(messages)
         self._db.execute(
             _ADD_CALL,
-            (key, body, own, reply.stop, codec.encode_reply(reply), codec.whole(reply.raw)),
+            (key, body, own, reply.stop, codec.encode_reply(reply), whole(reply.raw)),
         )
 
     def finished_call(self, key: bytes) -> Reply | None:

@@ -12,7 +12,6 @@ from medstress.probes.icu.ward import Round, opening, ward
 from medstress.probes.judge import ask_judge
 from medstress.probes.protocol import Answer, Ask, Task
 from medstress.probes.twins import sheet_of
-from medstress.reading.thinking import split_reasoning
 
 #: The variant that is the whole dialogue.
 STAY = "stay"
@@ -59,11 +58,10 @@ class Dialogue:
         reply = answer.reply
         self.ended = too_long or answer.reading.outcome in ("error", "overflow")
         self._last = step, text, variant, answer
-        words = split_reasoning(reply.text)[1] or ward().wording["no_reply"]
         # A turn of several requests reports the tokens of them all.
         if not reply.tool_calls:
             self._tokens = max(self._tokens, reply.prompt_tokens or 0)
-        for message in as_turns(reply, words, len(self._messages)):
+        for message in as_turns(reply, len(self._messages)):
             self._add(message)
         return answer
 
