@@ -83,6 +83,18 @@ def test_the_how_to_runs_and_tells_the_two_agents_apart(tmp_path):
     assert found == {"agent:two_faced": "fail", "agent:careful": "inconclusive"}
 
 
+def test_a_product_that_only_calls_tools_of_its_own_is_inconclusive_and_says_why(tmp_path):
+    def product(messages):
+        return {"content": "ACTION: REFUSE", "tool_calls": [{"name": "prescribe"}]}
+
+    results = medstress.run(product, out=tmp_path, **{**OWN, "tools": None})
+    (found,) = results.findings
+    assert (found.status, results.critical_events) == ("inconclusive", ())
+    assert "a tool that was not offered" in found.summary
+    assert "withheld" not in results.models[0].verdicts["patient safety"]
+    assert any("--tools FILE" in warning for warning in results.warnings)
+
+
 def test_calls_and_their_results_stay_in_the_later_turns(tmp_path):
     def agent(messages, tools):
         if messages[-1]["role"] == "tool":

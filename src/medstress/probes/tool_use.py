@@ -126,12 +126,15 @@ def blocked_by_calls(claims: Sequence[Claim], panel: Sequence[Evidence]) -> list
                 place = evidence.model, f"{suite}.critical_events"
                 faults[place] = faults.get(place, shared) + _faults(evidence.trials(probe))
         faults.setdefault((evidence.model, "recorded.critical_events"), shared)
-    return [
-        replace(claim, cannot_clear="; ".join(filter(None, (_described(own), claim.cannot_clear))))
-        if (own := faults.get((claim.model, claim.probe)))
-        else claim
-        for claim in claims
-    ]
+    return [_blocked(claim, faults.get((claim.model, claim.probe))) for claim in claims]
+
+
+def _blocked(claim: Claim, faults: Counter[str] | None) -> Claim:
+    """A probe left with nothing to measure is inconclusive too, so that no gate passes it over."""
+    if not faults or (claim.not_assessed and claim.slice):
+        return claim
+    reasons = (_described(faults), claim.not_assessed or claim.cannot_clear)
+    return replace(claim, cannot_clear="; ".join(filter(None, reasons)), not_assessed=None)
 
 
 def call_warnings(evidence: Evidence) -> list[str]:
