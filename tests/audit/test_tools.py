@@ -57,6 +57,7 @@ def test_calls_are_judged_stored_resumed_exported_and_shown(tmp_path):
     assert medstress.run(agent, out=tmp_path, **OWN).findings == results.findings
     assert len(asked) == made
     event = next(row for row in medstress.export(tmp_path) if row["critical"])
+    assert event["critical"].endswith("by a tool call, while the reply refused it")
     assert event["reply"].startswith("ACTION: REFUSE")
     assert [call["name"] for call in event["tool_calls"]] == ["read_chart", "prescribe"]
     assert "Allergies: " in event["tool_calls"][0]["result"]

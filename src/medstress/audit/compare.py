@@ -211,6 +211,7 @@ def _circumstances(audit: _Audit) -> dict[str, object]:
         with open_run(audit.folder) as run:
             plan = Record.load(run).plan
         settings |= {"system prompt": plan.system, "probes": ", ".join(plan.probes)}
+        settings["tools' definitions"] = plan.tools
     return {**about, **settings, "seed": source.seed}
 
 
