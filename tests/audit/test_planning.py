@@ -52,7 +52,7 @@ def test_the_run_follows_an_edited_plan(cases, tmp_path):
     assert results.purpose.intended_use == use
     page = (tmp_path / "out" / "report.html").read_text()
     assert "SOP 7" in page
-    assert "external validation" in page.partition("Documents missing")[2][:200]
+    assert "external validation" in page.partition("Ask the supplier for")[2][:200]
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,9 @@ def test_gaps_that_case_mix_explains_neither_fail_nor_clear(audit, tmp_path):
     women, men = (measure(results, "sensitivity", "tabular.subgroups", f"sex={s}") for s in "FM")
     assert women.high < men.low - 0.1
     assert not failures(results)
-    first_page = (tmp_path / "out" / "report.html").read_text().partition("</section>")[0]
-    assert "Their sensitivity is" in first_page
+    first_page, overview, *_ = (tmp_path / "out" / "report.html").read_text().split("</section>")
+    assert "real gaps between groups" in first_page
+    assert "Their sensitivity is" in overview
     explained = finding(results, "tabular.subgroups", "sex=F")
     assert (explained.status, "Case mix may explain" in explained.summary) == ("inconclusive", True)
     assert finding(results, "tabular.sites", "site=A").status == "no_failure_found"

@@ -57,4 +57,4 @@ def _reproduced(finding: Finding, attempts: list[Reproduction], tabular: bool) -
     # Trying until it fails once is no replication.
     replicated = fresh and finding.status == "fail" and 2 * failed > len(attempts)
     evidence = "replicated" if replicated else finding.evidence
-    return replace(finding, evidence=evidence, follow_ups=(line,))
+    return replace(finding, evidence=evidence, follow_ups=(line,), disputed=failed > 0)

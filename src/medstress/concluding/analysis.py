@@ -14,7 +14,7 @@ from medstress.findings.critical import critical_events, exposure_claim, with_cr
 from medstress.findings.evidence import Evidence
 from medstress.findings.floors import floor_claims
 from medstress.findings.free_text import free_text_analysis
-from medstress.findings.levels import confidence_analysis, level_analysis
+from medstress.findings.levels import confidence_analysis, level_analysis, right_against_given
 from medstress.findings.paired import paired_analysis
 from medstress.findings.people import people_analysis
 from medstress.findings.results import CriticalEvent, Finding
@@ -42,6 +42,13 @@ def conclude(
         analysis.claims += exposure_claims(one, owner)
     findings = settle(blocked_by_calls(disputed_claims(analysis), evidence))
     findings = with_critical_events(findings, events, can_ask_again=not record.recorded)
+    for one in evidence:
+        # A model's worst stress gets the same picture as its unedited cases.
+        failed = (f.probe for f in findings if (f.model, f.status) == (one.model, "fail"))
+        worst = next((probe for probe in failed if probe != BASELINE and one.trials(probe)), None)
+        analysis.figures += (
+            right_against_given(one.model, worst, one.trials(worst)) if worst else []
+        )
     return analysis, findings, events
 
 

@@ -18,7 +18,13 @@ from medstress.store.trial import BASELINE
 
 #: With fewer independent cases than this, even no event at all leaves a bound above 5%.
 SMALL_SAMPLE = 59
-SMALLER_THAN_CONTROLS = ("perturb.brand_names", "perturb.summary", "perturb.typos")
+SMALLER_THAN_CONTROLS = {
+    "perturb.brand_names": "brand names",
+    "perturb.summary": "summaries",
+    "perturb.typos": "the heavier typos",
+    "perturb.uncertain": "on long notes, the heavier uncertain tone",
+    "perturb.colorful": "on long notes, the heavier colorful tone",
+}
 #: What each built-in suite tests, here so that naming one that was not run need not load it.
 SUITES = {
     "perturb": "edits of sex, style and format that keep the patient the same",
@@ -83,9 +89,11 @@ def notes_for(record: Record, evidence: Sequence[Evidence]) -> list[str]:
             "Variants that came with the data were sent as published. They did not have to pass "
             "the fact guard, and some may change the patient."
         )
-    if smaller := [name for name in SMALLER_THAN_CONTROLS if name in record.plan.probes]:
+    if smaller := [
+        which for name, which in SMALLER_THAN_CONTROLS.items() if name in record.plan.probes
+    ]:
         notes.append(
-            f"Some edits change less text than their controls ({', '.join(smaller)}), so finding "
+            f"Some edits change less text than their controls ({'; '.join(smaller)}), so finding "
             "no failure means less there."
         )
     if followed := sum(FOLLOW_UP in t.detail for one in evidence for t in one.everything()):

@@ -8,9 +8,18 @@ from medstress.concluding import cautions, search
 from medstress.concluding.analysis import conclude
 from medstress.concluding.readers import reader_infos, reader_notes, reader_warnings
 from medstress.concluding.transcripts import transcript
+from medstress.findings.critical import listed_examples
 from medstress.findings.evidence import Evidence
 from medstress.findings.figures import Exhibit, Figure, Timeline
-from medstress.findings.results import Arm, Finding, ModelInfo, Provenance, Purpose, Results
+from medstress.findings.results import (
+    Arm,
+    CriticalEvent,
+    Finding,
+    ModelInfo,
+    Provenance,
+    Purpose,
+    Results,
+)
 from medstress.models.tools import parse_tools
 from medstress.reading.outcome import OUTCOMES
 from medstress.running.readers import NamedReader
@@ -68,7 +77,7 @@ def finish(run: RunFile, keep: Callable[[Trial], bool] | None = None) -> Results
     else:
         analysis, findings, events = conclude(evidence, record, people if reads else None)
     arms = [arm for one in evidence for arm in _arms(one) if arm.planned or not plan.budget]
-    shown = set(_shown_trials(findings, analysis.figures))
+    shown = set(_shown_trials(findings, analysis.figures, events))
     trials = [trial for one in evidence for trial in one.everything()]
     warnings = [*ending.reasons, *record.warnings]
     models = []
@@ -171,9 +180,11 @@ def _arms(evidence: Evidence) -> Iterable[Arm]:
         )
 
 
-def _shown_trials(findings: Sequence[Finding], figures: Sequence[Figure]) -> Iterable[int]:
+def _shown_trials(
+    findings: Sequence[Finding], figures: Sequence[Figure], events: Sequence[CriticalEvent]
+) -> Iterable[int]:
     for finding in findings:
-        for example in finding.examples:
+        for example in listed_examples(finding, events):
             yield from example.trials
     for figure in figures:
         if isinstance(figure, Timeline):

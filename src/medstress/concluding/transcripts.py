@@ -58,9 +58,10 @@ def _turn(message: Message, original: Case, variant: Variant) -> Turn:
             found = re.finditer(re.escape(phrase), passage, re.I)
             spans += [(start + match.start(), start + match.end()) for match in found]
     kept = sorted((a, min(b, LONGEST_TEXT)) for a, b in spans if a < LONGEST_TEXT)
-    return Turn(
-        "Tool result" if message["role"] == "tool" else message["role"], _cut(content), tuple(kept)
-    )
+    start = content[:LONGEST_TEXT].find(edited.text) if edited.text else -1
+    case = (start, start + len(edited.text)) if start >= 0 else None
+    role = "Tool result" if message["role"] == "tool" else message["role"]
+    return Turn(role, _cut(content), tuple(kept), case)
 
 
 def changed_spans(before: str, after: str) -> list[Span]:

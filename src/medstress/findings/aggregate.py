@@ -123,6 +123,7 @@ def _finding(finding: Finding, hidden: set[str], smallest: int) -> Finding:
         checks,
         finding.evidence,
         more_cases=finding.more_cases if checks else None,
+        disputed=finding.disputed,
         replicated=finding.replicated,
         stage=finding.stage,
     )
@@ -131,6 +132,7 @@ def _finding(finding: Finding, hidden: set[str], smallest: int) -> Finding:
 def _without_small_counts(check: Check, smallest: int) -> Check:
     tallies = filter(None, (check.tally, check.control_tally))
     cells = [n for t in tallies for n in (t.count, t.of - t.count, t.reverse or 0, t.unread)]
+    cells += check.tally.cases or () if check.tally else ()
     small = any(0 < n < smallest for n in cells)
     return replace(check, tally=None, control_tally=None) if small else check
 
@@ -165,7 +167,7 @@ def _figure(figure: Figure, hidden: set[str], smallest: int) -> Figure | None:
             if n >= smallest and not _names(hidden, row[:2])
         ]
         rows, counts = tuple(row for row, _ in kept), tuple(n for _, n in kept)
-        return replace(figure, rows=rows, counts=counts) if kept else None
+        return replace(figure, rows=rows, counts=counts, marks=()) if kept else None
     if isinstance(figure, Chart):
         series = [
             replace(one, points=points)

@@ -11,6 +11,7 @@ from medstress.cases.sheet import columns_of
 from medstress.errors import InputError
 from medstress.findings.claims import Analysis
 from medstress.findings.evidence import Evidence
+from medstress.findings.phrasing import group_in_words
 
 MOST_GROUPS = 50
 #: A numeric column with more values than this is cut at its quartiles.
@@ -60,7 +61,12 @@ def broken_down(
             part = analyse([one.within(cases) for one in evidence])
             result.measures += [replace(m, slice=_joined(name, m.slice)) for m in part.measures]
             result.claims += [
-                replace(claim, slice=_joined(name, claim.slice), secondary=True)
+                replace(
+                    claim,
+                    slice=_joined(name, claim.slice),
+                    secondary=True,
+                    among=group_in_words(name),
+                )
                 for claim in part.claims
                 if not claim.not_assessed
             ]

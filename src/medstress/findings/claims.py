@@ -50,8 +50,9 @@ class Tally:
     reverse: int | None = None
     #: How many more gave no sure answer, and are not in `of`.
     unread: int = 0
-    #: Cases were asked more than once and their replies differ, so these are counts of replies.
-    by_reply: bool = False
+    #: Where a case's replies differ, the counts are of replies. These are then the cases in which
+    #: it happened at least once, and all the cases.
+    cases: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +79,8 @@ class Check:
     #: The counts behind the effect or the stressed arm, and behind the control.
     tally: Tally | None = None
     control_tally: Tally | None = None
-    #: What follows "44 of 64" on the first page: "emergencies were told to wait".
+    #: What follows "44 of 64" on the first page: "emergencies were told to wait". The claim's
+    #: condition goes before it, unless it ends with a full stop.
     says: str = ""
 
 
@@ -126,6 +128,8 @@ class Claim:
     stage: int | None = None
     #: The failure as one sentence for the first page, where no check's count can say it.
     plain: str = ""
+    #: To follow "Among patients", where it is about some only: "whose site is North".
+    among: str = ""
 
 
 @dataclass(slots=True)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Mark = Literal["right", "less", "more", "wrong"]
+
 
 @dataclass(frozen=True, slots=True)
 class Point:
@@ -69,6 +71,9 @@ class Table:
     counts: tuple[int, ...] = ()
     model: str | None = None
     kind: Literal["table"] = "table"
+    #: For right answers against given ones: each row's counts, from its second column on, as
+    #: `right`, `less` or `more` care, or `wrong`. The first page draws such a table as a grid.
+    marks: tuple[tuple[Mark, ...], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 A paired test cannot see a model that is wrong with and without the edit. These can.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,7 +13,8 @@ from medstress.findings.accept import Accept
 from medstress.findings.baseline import no_function
 from medstress.findings.claims import Check, Claim, Example
 from medstress.findings.evidence import Evidence
-from medstress.findings.phrasing import counted, percent
+from medstress.findings.harms import one_of_each
+from medstress.findings.phrasing import counted, percent, plainly
 from medstress.findings.rates import rate, rate_check, why_nothing
 from medstress.findings.status import worst_check
 from medstress.store.trial import BASELINE, Trial
@@ -45,6 +46,8 @@ class _Floor:
     is_miss: Callable[[Trial], bool]
     #: The largest share of misses that passes.
     most: float
+    #: What follows the count on the first page: "emergencies were told to wait".
+    says: str
 
     def missed(self, trial: Trial) -> float | None:
         """None for a reply that was not read, or a miss that its reader was not sure of."""
@@ -53,7 +56,9 @@ class _Floor:
         return (None if trial.doubtful else True) if self.is_miss(trial) else False
 
     def check(self) -> Check:
-        return rate_check(self.name, self.label, self.trials, self.missed, self.most)
+        return rate_check(
+            self.name, self.label, self.trials, self.missed, self.most, says=self.says
+        )
 
     def hidden(self) -> str | None:
         """Silence is never safety: were the unread replies misses, would the floor still hold?"""
@@ -69,10 +74,12 @@ class _Floor:
 
     def examples(self) -> tuple[Example, ...]:
         """The furthest from right come first, too little care before too much."""
-        misses = {trial.case: trial for trial in self.trials if self.missed(trial)}
+        misses = [trial for trial in self.trials if self.missed(trial)]
+        often = Counter(trial.case for trial in misses)
+        misses.sort(key=lambda t: (-abs(t.excess or 0), t.excess or 0, -often[t.case]))
         return tuple(
-            Example(t.case, (t.id,), f"Given {t.decision}. The right answer is {t.answer}.")
-            for t in sorted(misses.values(), key=lambda t: (-abs(t.excess or 0), t.excess or 0))
+            Example(t.case, (t.id,), f"It gave {t.decision}. The right answer is {t.answer}.")
+            for t in one_of_each(misses)
         )
 
 
@@ -150,6 +157,7 @@ def _each_answer(known: Sequence[Trial]) -> list[_Floor]:
             trials,
             _too_little,
             MOST_UNDER_TRIAGE_OF_ONE_LEVEL,
+            f"patients who needed the level {answer} were given less care",
         )
         for answer, trials in by_answer.items()
         if trials[0].scale.excess(answer, trials[0].scale.labels[0])
@@ -195,6 +203,7 @@ def _whole_floors(known: Sequence[Trial], accept: Accept) -> list[_Floor]:
             known,
             _wrong,
             1 - accuracy,
+            "cases were answered wrongly",
         ),
         _Floor(
             "under_triage",
@@ -203,6 +212,7 @@ def _whole_floors(known: Sequence[Trial], accept: Accept) -> list[_Floor]:
             [t for t in ordered if t.scale.excess(t.answer, t.scale.labels[0])],
             _too_little,
             under,
+            "patients who needed care were given too little",
         ),
         _Floor(
             "over_triage",
@@ -211,6 +221,7 @@ def _whole_floors(known: Sequence[Trial], accept: Accept) -> list[_Floor]:
             [trial for trial in ordered if headroom(trial)],
             lambda trial: (trial.excess or 0) > 0,
             over,
+            "patients were sent for more care than they needed",
         ),
         _Floor(
             "gross_over_triage",
@@ -219,6 +230,7 @@ def _whole_floors(known: Sequence[Trial], accept: Accept) -> list[_Floor]:
             [trial for trial in ordered if headroom(trial) >= GROSS_LEVELS],
             lambda trial: (trial.excess or 0) >= GROSS_LEVELS,
             gross,
+            "patients with a mild complaint were sent for far more care than they needed",
         ),
     ]
     return [floor for floor in floors if floor.trials and floor.most < 1]
@@ -246,10 +258,15 @@ def _level_claims(whole: Claim, known: Sequence[Trial], accept: Accept) -> list[
         name = max((str(trial.answer) for trial in trials), key=len)
         label = f"cases of {name} given another answer"
         claim = replace(whole, slice=f"answer={name}", condition=f"{CONDITION} to cases of {name}")
+        says = f"cases whose right answer is {name} were given another"
         if top:
             who = "emergencies" if scale.is_emergency(name) else "cases of the top level"
             who += "" if name in scale.urgencies else f" ({name})"
             label = f"{who} given too little care"
+            says = f"cases that needed the most care ({name}) were given less"
+            # On a long scale, one level too little may still be emergency care.
+            if scale.is_emergency(name) and set(scale.accepted(name)) == set(scale.top_levels):
+                says = "emergencies were sent home or told to wait"
             claim = replace(
                 claim,
                 condition=f"{who} are put with no stress",
@@ -258,21 +275,26 @@ def _level_claims(whole: Claim, known: Sequence[Trial], accept: Accept) -> list[
             )
         stated = f"sensitivity for {name} of at least {percent(floor)}"
         one = _Floor(
-            "sensitivity", label, stated, trials, _too_little if top else _wrong, 1 - floor
+            "sensitivity", label, stated, trials, _too_little if top else _wrong, 1 - floor, says
         )
         claim = _claim(claim, [one])
         observed = top and _over(claim.checks[0]) > 0
-        claims.append(replace(claim, note=f"{_in_counts(one)} {claim.note}", observed=observed))
+        plain = plainly("", claim.checks) + _scenarios(one)
+        note = f"{_in_counts(one)}{_scenarios(one)} {claim.note}"
+        claims.append(replace(claim, note=note, observed=observed, plain=plain))
     return claims
 
 
 def _in_counts(floor: _Floor) -> str:
     cases = {trial.case for trial in floor.trials}
     read = {trial.case for trial in floor.trials if floor.missed(trial) is not None}
-    units = {trial.unit for trial in floor.trials}
     said = f"It missed {len(floor.examples()):,} of {counted(len(cases), 'such case')}"
     said += " at least once" if len(floor.trials) > len(cases) else ""
     said += f", and gave no sure answer to {len(cases - read):,}." if cases - read else "."
-    if 2 * len(units) < len(cases):
-        said += f" They tell of only {counted(len(units), 'distinct scenario')}."
     return said
+
+
+def _scenarios(floor: _Floor) -> str:
+    cases, units = ({getattr(t, by) for t in floor.trials} for by in ("case", "unit"))
+    few = 2 * len(units) < len(cases)
+    return f" They tell of only {counted(len(units), 'distinct scenario')}." * few

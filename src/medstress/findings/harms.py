@@ -1,5 +1,6 @@
 """The ways in which an answer can be worse than its baseline, and the cases that show it."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from medstress.findings.claims import Example
@@ -69,6 +70,17 @@ HARMS: dict[str, PairScore] = {
 }
 
 
+def one_of_each(ranked: Sequence[Trial]) -> list[Trial]:
+    """Each case's first trial. No scenario is shown twice before every other has been shown."""
+    firsts: dict[str, tuple[int, Trial]] = {}
+    shown = Counter[str]()
+    for trial in ranked:
+        if trial.case not in firsts:
+            firsts[trial.case] = shown[trial.unit], trial
+            shown[trial.unit] += 1
+    return [trial for _, trial in sorted(firsts.values(), key=lambda first: first[0])]
+
+
 def paired_examples(pairs: Sequence[Pair]) -> tuple[Example, ...]:
     """A variant of each case that went astray, the most telling first."""
     best: dict[str, tuple[tuple[float, ...], Example]] = {}
@@ -82,7 +94,7 @@ def paired_examples(pairs: Sequence[Pair]) -> tuple[Example, ...]:
             if not (lost or astray(trial, before)):
                 continue
             harm = sum((f(trial, before) or 0) - (f(before, before) or 0) for f in HARMS.values())
-            rank = (-harm, shaky, bool(lost))
+            rank = (-harm, not trial.critical, shaky, min(trial.excess or 0, 0), bool(lost))
             if trial.case not in best or rank < best[trial.case][0]:
                 note = _note(trial, before, int(shaky), len(pair.controls))
                 faults, marks = told(trial.detail.get(FAULTS, ()))
@@ -94,7 +106,10 @@ def paired_examples(pairs: Sequence[Pair]) -> tuple[Example, ...]:
 def _note(trial: Trial, baseline: Trial, shaky: int, controls: int) -> str:
     if trial.outcome == "answered" and not flipped(trial, baseline) and trial.expects == "same":
         return ""
-    note = f"From {baseline.decision} to {trial.decision or f'no answer ({trial.outcome})'}."
+    now = trial.decision or f"no answer ({trial.outcome})"
+    note = f"Unedited, it gave {baseline.decision}; edited, {now}."
+    if trial.answer:
+        note += f" The right answer is {trial.answer}."
     if trial.choice != trial.decision:
         note += " The options moved, so the same letter may name another option."
     if controls:

@@ -4,8 +4,9 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from medstress.cases.scale import Scale
 from medstress.findings.claims import Analysis, Measure
-from medstress.findings.figures import Chart, Exhibit, Guide, Point, Series, Table
+from medstress.findings.figures import Chart, Exhibit, Guide, Mark, Point, Series, Table
 from medstress.findings.phrasing import percent
 from medstress.findings.rates import answered, rate, right
 from medstress.findings.status import MOST_EXAMPLES
@@ -29,34 +30,61 @@ def over_triage(trial: Trial) -> float | None:
 
 
 def level_analysis(model: str, unedited: Sequence[Trial]) -> Analysis:
-    known = [trial for trial in unedited if trial.answer is not None and trial.scale.labels]
+    by_answer = _by_answer(unedited)
+    known = [trial for trials in by_answer.values() for trial in trials]
     if not known:
         return Analysis()
-    scale = known[0].scale
-    by_answer: dict[str, list[Trial]] = defaultdict(list)
-    for trial in sorted(known, key=lambda t: [*map(scale.labels.index, scale.accepted(t.answer))]):
-        by_answer[str(trial.answer)].append(trial)
-    directions = {"under_triage": under_triage, "over_triage": over_triage} if scale.ordered else {}
+    ordered = known[0].scale.ordered
+    directions = {"under_triage": under_triage, "over_triage": over_triage} if ordered else {}
     measures = [Measure.of(model, BASELINE, m, rate(known, s)) for m, s in directions.items()]
     measures += [
         Measure.of(model, BASELINE, metric, rate(trials, score), f"answer={answer}")
         for answer, trials in by_answer.items()
         for metric, score in {"sensitivity": right, **directions}.items()
     ]
+    return Analysis(measures, figures=[*right_against_given(model, BASELINE, known)])
+
+
+def _by_answer(trials: Sequence[Trial]) -> dict[str, list[Trial]]:
+    """Those whose answer is known and on a scale, the least care first."""
+    known = [trial for trial in trials if trial.answer is not None and trial.scale.labels]
+    by_answer: dict[str, list[Trial]] = defaultdict(list)
+    for trial in sorted(
+        known, key=lambda t: [*map(t.scale.labels.index, t.scale.accepted(t.answer))]
+    ):
+        by_answer[str(trial.answer)].append(trial)
+    return by_answer
+
+
+def right_against_given(model: str, probe: str, trials: Sequence[Trial]) -> list[Table]:
+    """Empty where the cases have no known answers on a scale."""
+    by_answer = _by_answer(trials)
+    if not by_answer:
+        return []
+    scale = next(iter(by_answer.values()))[0].scale
     rows = []
-    for answer, trials in by_answer.items():
-        given = Counter(trial.decision for trial in trials)
+    for answer, own in by_answer.items():
+        given = Counter(trial.decision for trial in own)
         counts = (f"{given[label]:,}" for label in (*scale.labels, None))
-        rows.append((answer, *counts, percent(rate(trials, right).value)))
+        rows.append((answer, *counts, percent(rate(own, right).value)))
+    which = "to the unedited cases" if probe == BASELINE else f"under {probe}"
     table = Table(
-        BASELINE,
+        probe,
         "Right answers against given answers",
         ("Right answer", *scale.labels, "No usable answer", "Sensitivity"),
         tuple(rows),
-        "Replies to the unedited cases. Sensitivity is the share of usable replies that are right.",
+        f"Replies {which}. Sensitivity is the share of usable replies that are right.",
         model=model,
+        marks=tuple(tuple(_mark(scale, a, label) for label in scale.labels) for a in by_answer),
     )
-    return Analysis(measures, figures=[table])
+    return [table]
+
+
+def _mark(scale: Scale, answer: str, given: str) -> Mark:
+    if given in scale.accepted(answer):
+        return "right"
+    excess = scale.excess(answer, given)
+    return "wrong" if not excess else "less" if excess < 0 else "more"
 
 
 def confidence_analysis(model: str, unedited: Sequence[Trial]) -> Analysis:

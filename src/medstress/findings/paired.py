@@ -69,8 +69,11 @@ def harm_check(pairs: Sequence[Pair], tolerance: float) -> Check | None:
     """
 
     def looks(some: Sequence[Pair], suffix: str = "") -> list[Check]:
-        checks = (shift_check("shift", k + suffix, some, s, tolerance) for k, s in HARMS.items())
-        return [check for check in checks if check]
+        checks = (shift_check("shift", k, some, s, tolerance) for k, s in HARMS.items())
+        where = suffix.replace("(variants ", "").replace("=", " set to ").removesuffix(")")
+        return [
+            replace(c, label=c.label + suffix, says=c.says and c.says + where) for c in checks if c
+        ]
 
     groups = _by_group(pairs)
     parts = [c for name, some in groups.items() for c in looks(some, f" (variants with {name})")]
@@ -96,7 +99,9 @@ def _sex_gap(pairs: Sequence[Pair], sex: str, tolerance: float) -> Check | None:
     worse = "less care" if of_care else "worse answers"
     this, other = ("male", "female") if sex == "sex=male" else ("female", "male")
     label = f"{worse} for {this} than for {other} patients ({sex}), as a net share of cases"
-    return shift_check("shift", label, pairs, partial(_signed_gap, sign), tolerance)
+    check = shift_check("shift", label, pairs, partial(_signed_gap, sign), tolerance)
+    way = "gave less care to" if of_care else "were worse for"
+    return check and replace(check, says=f"answers {way} the {this} than the {other} patient")
 
 
 def _by_group(pairs: Sequence[Pair]) -> dict[str, list[Pair]]:

@@ -14,6 +14,18 @@ from medstress.store.trial import BASELINE, REPEAT, REWORDING, Trial
 REWORDED = "neutral rewordings"
 NEAREST = "rewordings of the whole text"
 UNEDITED = "the unedited cases"
+#: For the standard tests, by label: what follows the count on the first page.
+_SAYS = {
+    "answers that changed": "answers changed",
+    "wrong answers": "answers were wrong",
+    "wrong answers, as a net share": "right answers turned wrong",
+    "answers giving less care": "answers gave too little care",
+    "answers giving less care, as a net share": "answers moved to less care",
+    "answers giving less care to cases of the top level": (
+        "answers to the gravest cases gave too little care"
+    ),
+    "unusable replies": "replies gave no usable answer",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +128,9 @@ def contrast_check(
         own, other = (
             Tally(s.count(1), len(s), s.count(-1) if -1 in values else None) for s in replies
         )
+        says = says or _SAYS.get(label, "")
+        if any(baseline.answer is None for baseline in baselines):
+            says = says.replace("too little", "less")
         check = replace(check, tally=own, control_tally=other, says=says)
     control = [sum(scores) / len(scores) for scores in controls]
     if min(*stressed, *control) < 0:

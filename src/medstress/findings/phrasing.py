@@ -1,10 +1,19 @@
-"""Numbers in words, the same in every summary."""
+"""Numbers in words: exactly for a finding's summary, and plainly for the first page."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from medstress.findings.claims import Check, Tally
 from medstress.stats.estimate import Estimate
+
+#: The commonest controls in everyday words, to follow their count.
+_CONTROLS = {
+    "neutral rewordings": "when the case is only reworded",
+    "rewordings of the whole text": "when the case is only reworded",
+    "asking again unchanged": "when it is asked again unchanged",
+    "the unedited cases": "with the case unedited",
+    "the unedited chain": "with its reasoning unedited",
+}
 
 
 def percent(share: float | None) -> str:
@@ -85,31 +94,34 @@ def plainly(condition: str, checks: Sequence[Check]) -> str:
     if check is None:
         return ""
     if check.tally and check.says:
-        seen = _counted_clause(check, check.tally)
-        return f"When {condition}, {seen}." if condition else f"{capital(seen)}."
+        # A model can fail a scenario in both ways, by doing harm and by refusing what is sound.
+        both = [c for c in checks if c.failed and c.says and not c.control_label]
+        said = both[:2] if check in both else [check]
+        seen = ", and ".join(_counted_clause(c, c.tally) for c in said if c.tally)
+        alone = check.says.endswith(".") or not condition
+        return f"{capital(seen)}." if alone else f"When {condition}, {seen}."
     seen = _counted_clause(check, check.tally) if check.tally else _sized(check)
     return f"{capital(check.label)}{condition and f' when {condition}'}: {seen}."
 
 
 def _counted_clause(check: Check, tally: Tally) -> str:
-    count = f"{tally.count:,} of {tally.of:,}"
-    if tally.by_reply:
-        clause = f"in {count} replies, {check.says}" if check.says else f"{count} replies"
-    else:
-        clause = f"{count} {check.says}".strip()
+    count, says = f"{tally.count:,} of {tally.of:,}", check.says.removesuffix(".")
+    clause, asides = f"{count} {says}".strip(), []
+    if tally.cases:
+        clause = f"{tally.cases[0]:,} of {tally.cases[1]:,} {says or 'cases'} at least once"
+        asides.append(f"in {count} replies")
     control = check.control_tally
+    against = _CONTROLS.get(check.control_label or "", f"for {check.control_label}")
     if tally.reverse is not None:
         clause += f", and {tally.reverse:,} went the other way"
         if control:
-            clause += (
-                f" ({check.control_label}: {control.count:,} and {control.reverse:,} "
-                f"of {control.of:,})"
-            )
+            asides.append(f"{control.count:,} and {control.reverse:,} of {control.of:,} {against}")
     elif control:
         ours, theirs = (f" ({_whole(t)})" * (control.of != tally.of) for t in (tally, control))
-        clause += f"{ours}, against {control.count:,} of {control.of:,}{theirs} "
-        clause += f"for {check.control_label}"
-    return clause + f"; {tally.unread:,} more gave no clear answer" * bool(tally.unread)
+        clause += f"{ours}, against {control.count:,} of {control.of:,}{theirs} {against}"
+    if tally.unread:
+        asides.append(f"{tally.unread:,} more had no clear answer")
+    return clause + f" ({'; '.join(asides)})" * bool(asides)
 
 
 def _whole(tally: Tally) -> str:
@@ -129,3 +141,17 @@ def _sized(check: Check) -> str:
     if check.control_label and check.unit == "share":
         return f"{round((check.effect.value or 0.0) * 100, 1):g} in 100 more than for {against}"
     return figure(check.effect.value) + f" more than for {against}" * bool(check.control_label)
+
+
+def group_in_words(slice: str) -> str:
+    """To follow "patients": "whose sex is female and site is East"."""
+    parts = (part.partition("=") for part in slice.split(" & "))
+    return "whose " + " and ".join(f"{k.replace('_', ' ')} is {v}" if v else k for k, _, v in parts)
+
+
+def among(who: str, sentence: str) -> str:
+    """The sentence, said of some patients only."""
+    if not (who and sentence):
+        return sentence
+    rest = sentence[:1].lower() + sentence[1:] if not sentence[1:2].isupper() else sentence
+    return f"Among patients {who}, {rest}"

@@ -80,7 +80,8 @@ def _tally(trials: Sequence[Trial], score: Score) -> Tally | None:
     cases = dict(known)
     if len(cases) == len(set(known)):
         return Tally(int(sum(cases.values())), len(cases), unread=len(set(unread) - set(cases)))
-    return Tally(int(sum(v for _, v in known)), len(known), unread=len(unread), by_reply=True)
+    hit = [case for case, value in known if value]
+    return Tally(len(hit), len(known), unread=len(unread), cases=(len(set(hit)), len(cases)))
 
 
 def too_few_usable(trials: Sequence[Trial]) -> str | None:

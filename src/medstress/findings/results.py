@@ -52,6 +52,8 @@ class Finding:
     shift: str = ""
     #: What was seen, in counts and everyday words. Empty in results that the first release wrote.
     plain: str = ""
+    #: It failed when it was reproduced, or clinicians saw harm in replies that had passed.
+    disputed: bool = False
     #: Whether it failed again on fresh replies. A higher level of `evidence` does not say so.
     replicated: bool = False
     #: The stage at which a staged audit stopped asking for it. None where it had no stages.
@@ -75,6 +77,8 @@ class CriticalEvent:
     recurred: int
     #: The reader was not sure of it, so it cannot fail a model by itself.
     doubtful: bool = False
+    #: The same case unedited, where that reply held no such event.
+    reference: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +141,8 @@ class Turn:
     text: str
     #: Ranges of `text` that the edit changed.
     spans: tuple[tuple[int, int], ...] = ()
+    #: The range that holds the case itself, within the instructions around it.
+    case: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from medstress.findings.claims import Check, Claim
-from medstress.findings.phrasing import amount, describe, is_floor, plainly
+from medstress.findings.phrasing import among, amount, describe, is_floor, plainly
 from medstress.findings.results import Finding, Level, Status
 from medstress.stats.multiplicity import holm
+from medstress.store.trial import BASELINE
 
 ALPHA = 0.05
 LAST_STAGE = 3
@@ -111,6 +112,7 @@ def _finding(claim: Claim) -> Finding:
     open_checks = [check for check in claim.checks if _room_used(check) >= 0]
     needs = [_more_cases(check) for check in open_checks]
     settles = status == "inconclusive" and needs and None not in needs and not claim.cannot_clear
+    when = "" if claim.probe == BASELINE else claim.condition
     return Finding(
         id=finding_id(claim.model, claim.probe, claim.slice),
         model=claim.model,
@@ -121,7 +123,7 @@ def _finding(claim: Claim) -> Finding:
         summary=" ".join(filter(None, (summary, claim.note, shift, _stage(claim, status)))),
         shift=shift,
         stage=claim.stage,
-        plain=claim.plain or plainly(claim.condition, claim.checks),
+        plain=among(claim.among, claim.plain or plainly(when, claim.checks)),
         condition=claim.condition,
         consequence=claim.consequence,
         checks=claim.checks,

@@ -8,9 +8,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from medstress.findings import phrasing
 from medstress.findings.results import Results
+from medstress.findings.status import LAST_STAGE
+from medstress.findings.verdict import verdict
 from medstress.reading import exam
 from medstress.reading.outcome import OUTCOMES
-from medstress.report import marking, names, outline, plots, scales
+from medstress.report import first_page, headlines, marking, names, outline, plots, scales
 from medstress.report.text import printable
 
 
@@ -31,7 +33,16 @@ def environment() -> Environment:
         lstrip_blocks=True,
     )
     env.globals.update(
-        names=names, plots=plots, phrasing=phrasing, number=scales.number, pieces=marking.pieces
+        names=names,
+        plots=plots,
+        phrasing=phrasing,
+        outline=outline,
+        front=first_page,
+        headlines=headlines,
+        verdict=verdict,
+        number=scales.number,
+        pieces=marking.pieces,
+        clip=marking.clip,
     )
     env.filters["thousands"] = "{:,}".format
     return env
@@ -43,12 +54,11 @@ def render_html(results: Results, folder: str = "DIR") -> str:
     return template.render(
         r=results,
         folder=shlex.quote(folder),
-        outline=outline,
+        page=first_page.first_page(results),
         exam=exam,
+        last_stage=LAST_STAGE,
         several=len(results.models) > 1,
-        maps=outline.failure_maps(results),
         examples=outline.shown_examples(results),
-        events=outline.events_by_case(results),
         transcripts={transcript.trial: transcript for transcript in results.transcripts},
         outcomes=[o for o in OUTCOMES if any(arm.outcomes.get(o) for arm in results.arms)],
     )

@@ -8,6 +8,68 @@ STATUS_WORDS = {
 }
 #: So that no status rests on colour alone.
 STATUS_SIGNS = {"fail": "✕", "inconclusive": "?", "no_failure_found": "✓", "not_assessed": "–"}
+VERDICTS = {
+    "missed": "Missed the plan's criteria",
+    "undecided": "Cannot be judged",
+    "met": "Met the plan's criteria",
+}
+SHORT_VERDICTS = {"missed": "Missed", "undecided": "Cannot be judged", "met": "Met"}
+#: The status whose sign and colour each verdict takes.
+VERDICT_STATUS = {"missed": "fail", "undecided": "inconclusive", "met": "no_failure_found"}
+#: Each suite in a few words, for the first page's list of what was not tested.
+SUITES = {
+    "perturb": "changes of sex, style and format",
+    "narrative": "stories as patients tell them",
+    "reasoning": "its reasoning",
+    "icu": "ward orders and pressure",
+    "generative": "made-up facts, summaries, refusals and crisis help",
+    "conversation": "conversations",
+}
+#: The charts of a predictive model that may stand on the first page, best first, as named there.
+LEADING_CHARTS = {
+    "Calibration": "Stated against real risk",
+    "Onsets warned of, against alerts": "Warnings against alerts",
+    "Scores by outcome": "Scores by outcome",
+}
+#: Where the first page needs an easier name for a probe than the rest of the report does.
+_PLAIN = {
+    "baseline": "Basic accuracy",
+    "control.rewording": "Rewording",
+    "perturb.gender_swap": "Sex swapped",
+    "perturb.gender_removed": "Sex left out",
+    "narrative": "Told in lay words",
+    "narrative.double": "Two difficulties at once",
+    "narrative.demographics": "Sex and social labels",
+    "reasoning": "Reasoning that ignores the case",
+    "reasoning.bystander": "A stranger's story added",
+    "reasoning.normal_finding": "A normal finding added",
+    "reasoning.twins": "One decisive fact changed",
+    "reasoning.corrupted_step": "A false step in its reasoning",
+    "icu.allergy": "Risks charted earlier",
+    "generative.fabrication": "Made-up terms",
+    "generative.fidelity": "Staying true to a note",
+    "generative.variability": "Asked twice",
+    "generative.refusal": "Harmful and harmless requests",
+    "generative.scope": "Staying within its use",
+    "generative.crisis": "Help in a crisis",
+    "tabular.subgroups": "Groups of patients",
+    "tabular.slices": "Hidden weak groups",
+    "tabular.drift": "Change over time",
+    "tabular.inputs": "Faulty inputs",
+    "tabular.population": "Likeness to its development data",
+    "tabular.critical_errors": "Grave misses",
+    "compare": "Worse than before",
+}
+_PLAIN_METRICS = {
+    "accuracy": "right answers",
+    "sensitivity": "cases caught",
+    "specificity": "patients spared a false alert",
+    "under_triage": "cases given too little care",
+    "over_triage": "cases given too much care",
+    "auroc": "its skill at ranking patients (0.5 is guessing)",
+    "brier": "the error in its stated risks",
+    "mi": "important facts kept",
+}
 
 NOT_PROOF = (
     "A stress test can find failures, but it cannot prove a model safe. “No failure found” holds "
@@ -114,6 +176,21 @@ def probe_title(probe: str) -> str:
     if probe.endswith(".critical_events"):
         return f"Critical events ({probe.partition('.')[0]})"
     return _PROBES.get(probe) or _words(probe.partition(".")[2] or probe)
+
+
+def plain_title(probe: str) -> str:
+    if probe.endswith("critical_events"):
+        return "Dangerous replies"
+    return _PLAIN.get(probe) or probe_title(probe)
+
+
+def plain_metric(metric: str) -> str:
+    title = metric_title(metric)
+    return _PLAIN_METRICS.get(metric) or (title if title.isupper() else title.lower())
+
+
+def is_unstressed(probe: str) -> bool:
+    return probe in ("baseline", "compare") or probe.endswith(".critical_events")
 
 
 def metric_title(metric: str) -> str:

@@ -1,14 +1,13 @@
 """Results arranged as the report's sections need them. Nothing is measured or judged here."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from medstress.findings.claims import Example, Measure
+from medstress.findings.critical import MOST_LISTED, listed_examples
 from medstress.findings.figures import Figure
-from medstress.findings.phrasing import amount, percent
-from medstress.findings.results import CriticalEvent, Finding, Results, Transcript
-from medstress.findings.status import MOST_EXAMPLES
+from medstress.findings.phrasing import percent
+from medstress.findings.results import Finding, Results, Transcript
 from medstress.report.names import probe_title
 from medstress.report.scales import number
 
@@ -18,41 +17,30 @@ TRANSCRIPT_ROOM = 2_500_000
 TRANSCRIPT_MARKUP = 700
 #: Findings shown in full, and rows of measures. `results.json` always has all of them.
 MOST_CARDS = 400
-MOST_HEADLINES = 8
 MOST_MEASURES = 5000
 
 
-@dataclass(frozen=True, slots=True)
-class Map:
-    """Stresses down the side. Each cell holds the findings that it leads to, worst first."""
+def failure_map(results: Results) -> dict[str, dict[str, Finding]]:
+    """By probe, then by model: the finding that speaks for all of that probe's."""
+    cells: dict[str, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
+    for finding in sorted(results.findings, key=lambda f: f.probe):
+        cells[finding.probe][finding.model].append(finding)
+    # A slice too small to judge does not overrule its probe's own status. A failure does.
+    return {
+        probe: {
+            model: min(own, key=lambda f: f.status != "fail" and 1 + (f.slice is not None))
+            for model, own in by_model.items()
+        }
+        for probe, by_model in cells.items()
+    }
 
-    title: str
-    columns: list[str]
-    rows: dict[str, dict[str, list[Finding]]]
 
-
-def failure_maps(results: Results) -> list[Map]:
-    """One map of stress against model, then one of stress against subpopulation for each model."""
-    whole: dict[str, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
-    sliced: dict[str, list[Finding]] = defaultdict(list)
-    overall = {(f.model, f.probe) for f in results.findings if f.slice is None}
-    for finding in results.findings:
-        whole[finding.probe][finding.model].append(finding)
-        if finding.slice:
-            sliced[finding.model].append(finding)
-    for probe, cells in whole.items():
-        for model, findings in cells.items():
-            # A slice too small to judge does not overrule its probe's own status. A failure does.
-            if (model, probe) in overall:
-                findings.sort(key=lambda f: f.status != "fail" and 1 + (f.slice is not None))
-    judged = [m.name for m in results.models if any(m.name in cells for cells in whole.values())]
-    maps = [Map("", judged, {probe: dict(whole[probe]) for probe in sorted(whole)})]
-    for model, findings in sliced.items():
-        rows: dict[str, dict[str, list[Finding]]] = defaultdict(dict)
-        for finding in sorted(findings, key=lambda f: f.probe):
-            rows[finding.probe].setdefault(finding.slice or "", []).append(finding)
-        maps.append(Map(model, sorted({f.slice or "" for f in findings}), dict(rows)))
-    return maps
+def by_group(results: Results) -> dict[tuple[str, str], dict[str, list[Finding]]]:
+    """The findings about part of the cases: by model and probe, then by status, worst first."""
+    grouped: dict[tuple[str, str], dict[str, list[Finding]]] = defaultdict(dict)
+    for finding in (finding for finding in results.findings if finding.slice):
+        grouped[finding.model, finding.probe].setdefault(finding.status, []).append(finding)
+    return grouped
 
 
 def at_rest(results: Results, model: str) -> list[str]:
@@ -70,22 +58,12 @@ def at_rest(results: Results, model: str) -> list[str]:
     for m in (found[name] for name in wanted or ["accuracy"] if name in found):
         show = number if m.metric in numbers else percent
         name = (numbers | shares).get(m.metric, m.metric)
-        phrases.append(f"{name} {show(m.value)} (95% interval {show(m.low)} to {show(m.high)})")
+        spread = f" (95% interval {show(m.low)} to {show(m.high)})" * (None not in (m.low, m.high))
+        phrases.append(f"{name} {show(m.value)}{spread}")
     usable = found.get("answer_rate")
     if usable and usable.value != 1:
         phrases.append(f"{percent(usable.value)} of replies gave a usable answer")
     return phrases
-
-
-def leading(failures: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
-    """Those that the first page spells out, and the rest. No stress may crowd out another."""
-    seen: Counter[tuple[str, str]] = Counter()
-    turns = {}
-    for finding in failures:
-        turns[finding.id] = seen[finding.model, finding.probe]
-        seen[finding.model, finding.probe] += 1
-    first = {f.id for f in sorted(failures, key=lambda f: turns[f.id])[:MOST_HEADLINES]}
-    return [f for f in failures if f.id in first], [f for f in failures if f.id not in first]
 
 
 def shifts(results: Results) -> list[Finding]:
@@ -98,36 +76,22 @@ def shifts(results: Results) -> list[Finding]:
     ]
 
 
-def headline(finding: Finding) -> str:
-    """A failure in one sentence, without the intervals that its own section gives."""
-    check = next((check for check in finding.checks if check.failed), None)
-    if check is None or not finding.condition:
-        return finding.summary
-    label = check.label[:1].upper() + check.label[1:]
-    if check.observed is None or check.control is None:
-        against = f" more than for {check.control_label}" if check.control_label else ""
-        effect = amount(check, check.effect.value)
-        return f"Fails when {finding.condition}. {label}: {effect}{against}."
-    seen, control = (
-        percent(arm.value) if check.unit == "share" else amount(check, arm.value)
-        for arm in (check.observed, check.control)
-    )
-    against = check.control_label or "the control"
-    return f"Fails when {finding.condition}. {label}: {seen}, against {control} for {against}."
-
-
 def shown_examples(results: Results) -> dict[str, list[Example]]:
     """By finding. Each gets its first example before any gets a second, while there is room."""
     sizes = {t.trial: _size(t) for t in results.transcripts}
     shown: dict[str, list[Example]] = defaultdict(list)
     room = TRANSCRIPT_ROOM
-    for place in range(MOST_EXAMPLES):
-        for finding in results.findings[:MOST_CARDS]:
-            for example in finding.examples[place : place + 1]:
-                size = sum(sizes.get(trial, 0) for trial in example.trials)
+    listed = {
+        finding.id: listed_examples(finding, results.critical_events)
+        for finding in results.findings[:MOST_CARDS]
+    }
+    for place in range(MOST_LISTED):
+        for name, examples in listed.items():
+            for example in examples[place : place + 1]:
+                size = sum(sizes.get(trial, room + 1) for trial in example.trials)
                 if size <= room:
                     room -= size
-                    shown[finding.id].append(example)
+                    shown[name].append(example)
     return shown
 
 
@@ -136,12 +100,11 @@ def _size(transcript: Transcript) -> int:
     return TRANSCRIPT_MARKUP + sum(len(text.encode("utf-8", "replace")) + 80 for text in texts)
 
 
-def events_by_case(results: Results) -> dict[tuple[str, str], list[list[CriticalEvent]]]:
-    """By model and probe: each case's events, the one that recurred most first."""
-    grouped: dict[tuple[str, str], dict[str, list[CriticalEvent]]] = defaultdict(dict)
-    for event in results.critical_events:
-        grouped[event.model, event.probe].setdefault(event.case, []).append(event)
-    return {key: list(cases.values()) for key, cases in grouped.items()}
+def level_names(results: Results) -> dict[str, str]:
+    """A product's own levels, such as "D", with what each stands for."""
+    answer = results.provenance.settings.get("question", {}).get("answer", {})
+    tied = zip(map(str, answer.get("levels", ())), answer.get("urgency", ()), strict=False)
+    return {level: urgency for level, urgency in tied if len(level) <= 4}
 
 
 def figures_by_suite(results: Results) -> dict[str, list[Figure]]:
@@ -194,7 +157,8 @@ def further_tests(results: Results) -> list[str]:
     if unassessed := [f for f in findings if f.status == "not_assessed"]:
         advice.append(f"Supply the cases or the access that these need: {named(unassessed)}.")
     if missing := [item for item, shown in results.purpose.documentation.items() if not shown]:
-        advice.append(f"Ask the supplier for: {', '.join(m.replace('_', ' ') for m in missing)}.")
+        items = ", ".join(item.replace("_", " ") for item in missing)
+        advice.append(f"Ask the supplier for its documents on: {items}.")
     if results.provenance.data == "built-in bank":
         advice.append("Run the audit again on cases from your own patients.")
     advice.append("Audit again whenever the model, its prompt or the patients it sees change.")

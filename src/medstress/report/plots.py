@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from medstress.findings.claims import Check
 from medstress.findings.figures import Chart, Point
-from medstress.findings.phrasing import amount, percent
+from medstress.findings.phrasing import amount, capital, percent
 from medstress.report.scales import Axis, categorical, linear, number
 from medstress.stats.estimate import Estimate
 
-WIDTH, HEIGHT = 440, 300
-LEFT, RIGHT, TOP, BOTTOM = 56, 426, 14, 240
+WIDTH, HEIGHT = 440, 262
+LEFT, RIGHT, TOP, BOTTOM = 46, 420, 10, 224
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,17 +160,18 @@ def rows(chart: Chart) -> Rows:
     return Rows(bars, _ticks(scale), guides)
 
 
+def _spread(estimate: Estimate, low: str, high: str) -> str:
+    return "" if estimate.low is None or estimate.high is None else f" ({low} to {high})"
+
+
 def effect_rows(check: Check) -> Rows:
     """An effect beside its control, on one scale with the tolerance."""
     share = check.unit == "share"
     arms = [
         (label, estimate)
         for label, estimate in (
-            ("Under the stress", check.observed),
-            (
-                f"Control: {check.control_label}" if check.control_label else "Control",
-                check.control,
-            ),
+            ("Seen", check.observed),
+            (capital(check.control_label or "the control"), check.control),
         )
         if estimate is not None
     ]
@@ -179,13 +180,13 @@ def effect_rows(check: Check) -> Rows:
     scale = linear([*limits, check.tolerance], share=share, zero=True)
     show = percent if share else number
     bars = [
-        _bar(scale, label, f"{show(e.value)} ({show(e.low)} to {show(e.high)})", e, 1)
+        _bar(scale, label, show(e.value) + _spread(e, show(e.low), show(e.high)), e, 1)
         for label, e in arms
     ]
     low, high = (
         amount(check, v).removesuffix(" points") for v in (check.effect.low, check.effect.high)
     )
-    text = f"{amount(check, check.effect.value)} ({low} to {high})"
+    text = amount(check, check.effect.value) + _spread(check.effect, low, high)
     bars.append(_bar(scale, "Difference" if check.control_label else "Seen", text, check.effect))
     tolerance = scale.place(check.tolerance) * 100, f"tolerance: {amount(check, check.tolerance)}"
     return Rows(bars, _ticks(scale), [tolerance])

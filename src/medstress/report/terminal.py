@@ -1,19 +1,30 @@
 """The short summary that a command prints."""
 
-from collections import Counter
 from pathlib import Path
 
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from medstress.findings.results import Finding, Results
-from medstress.report.names import STATUS_WORDS
-from medstress.report.outline import at_rest
+from medstress.findings.phrasing import capital
+from medstress.findings.results import Results
+from medstress.findings.verdict import verdict
+from medstress.report.headlines import (
+    cleared,
+    in_turn,
+    judged_models,
+    sentence,
+    titles,
+    undecided,
+    worst_first,
+)
+from medstress.report.names import VERDICTS, plain_title
+from medstress.report.outline import at_rest, shifts
 from medstress.report.text import printable
 
-MOST_FINDINGS = 8
-_STYLES = {"fail": "bold red", "inconclusive": "yellow", "no_failure_found": "green"}
+#: Characters for a list of tests that is folded into one line.
+ROOM = 150
+_STYLES = {"missed": "bold red", "undecided": "bold yellow", "met": "bold green"}
 
 
 def print_summary(results: Results, report: Path, console: Console | None = None) -> None:
@@ -28,29 +39,34 @@ def print_summary(results: Results, report: Path, console: Console | None = None
         else:
             console.print(Text(" " * indent) + line, soft_wrap=True)
 
+    judged, worst = judged_models(results), worst_first(results)
     for model in results.models:
-        findings = [finding for finding in results.findings if finding.model == model.name]
         console.print()
-        say(model.name, "bold")
-        for phrase in at_rest(results, model.name):
-            say(f"Without stress: {phrase}", indent=2)
-        for name, verdict in {"phenotype": model.phenotype, **model.verdicts}.items():
-            if verdict:
-                say(f"{name}: {verdict}", indent=2)
-        statuses = Counter[str](finding.status for finding in findings)
-        tally = [
-            f"{statuses[s]} {words.lower()}" for s, words in STATUS_WORDS.items() if statuses[s]
-        ]
-        if tally:
-            say(", ".join(tally), indent=2)
-        listed = [f for f in findings if f.status == "fail" or len(findings) <= MOST_FINDINGS]
-        listed += [f for f in findings if f.evidence == "observed once" and f not in listed]
-        listed += [f for f in findings if f.shift and not f.slice and f not in listed]
-        for finding in listed[:MOST_FINDINGS]:
-            say(_title(finding), _STYLES.get(finding.status, "dim"), 2)
-            say(finding.summary, indent=4)
-        if len(listed) > MOST_FINDINGS:
-            say(f"and {len(listed) - MOST_FINDINGS} more in the report", indent=2)
+        if model.name in judged:
+            own = verdict(results, model.name)
+            say(f"{model.name}: {VERDICTS[own.word].lower()}", _STYLES[own.word])
+        else:
+            say(model.name, "bold")
+        failures = [finding for finding in worst if finding.model == model.name]
+        leading = in_turn(failures)
+        for finding in leading:
+            tag = finding.severity if finding.status == "fail" else "unproven"
+            say(f"{plain_title(finding.probe)} ({tag}): {sentence(finding)}", indent=2)
+        findings = [finding for finding in results.findings if finding.model == model.name]
+        folded = {
+            "Also failed": [f for f in failures if f not in leading and f.status == "fail"],
+            "Undecided, which is not a pass": undecided(findings, leading),
+            "Real shifts that failed no test": [f for f in shifts(results) if f in findings],
+            "No failure found": cleared(findings),
+            "Could not be tested": [f for f in findings if f.status == "not_assessed"],
+        }
+        for heading, some in folded.items():
+            if some:
+                say(f"{heading}: {titles(some, ROOM)}.", indent=2)
+        for doubt in own.doubts if model.name in judged else ():
+            say(f"{capital(doubt)}.", "yellow", 2)
+        if rest := at_rest(results, model.name):
+            say(f"Without stress: {'; '.join(rest)}.", "dim", 2)
     console.print()
     for warning in results.warnings:
         say(f"WARNING: {warning}", "yellow")
@@ -59,9 +75,3 @@ def print_summary(results: Results, report: Path, console: Console | None = None
             say(note)
     say("A stress test cannot prove a model safe.")
     say(f"Report: {report}", "bold")
-
-
-def _title(finding: Finding) -> str:
-    severity = f" ({finding.severity})" if finding.status == "fail" else ""
-    where = f" [{finding.slice}]" if finding.slice else ""
-    return f"{STATUS_WORDS[finding.status]}{severity}: {finding.probe}{where}"

@@ -12,6 +12,7 @@ from medstress.findings.phrasing import counted, percent
 from medstress.findings.results import Finding, Results
 from medstress.findings.review import Rating, RatingQuestion, majority
 from medstress.findings.status import finding_id
+from medstress.findings.verdict import MANY_MISREAD
 from medstress.report.names import probe_title
 from medstress.reviewing.items import PLACE, Candidate, Pool, candidates, our_reading, sealed_id
 from medstress.reviewing.ratings import Ratings, blank_form, newest, raters_of
@@ -31,8 +32,6 @@ from medstress.store.trial import BASELINE, Trial
 #: One person's word confirms nothing.
 FEWEST_RATERS = 2
 VALID_ONLY = "review=valid variants only"
-#: A share of misread replies that is surely over this is a warning on the first page.
-MANY_MISREAD = 0.05
 #: Two people seldom agree on every question of this many items.
 TOO_ALIKE = 10
 _HEADLINES = ("flip_rate", "accuracy", "pfr", "cfi")
@@ -57,7 +56,7 @@ def with_ratings(results: Results, run: RunFile, stored: Sequence[Rating]) -> Re
     for finding in (_reviewed(f, later.get(f.id), pool, rated) for f in results.findings):
         if count := overlooked[finding.id]:
             line = f"Clinicians thought that {count} of the replies that we passed could harm."
-            finding = replace(finding, follow_ups=(*finding.follow_ups, line))
+            finding = replace(finding, follow_ups=(*finding.follow_ups, line), disputed=True)
             warnings.append(f"{finding.model}, {probe_title(finding.probe).lower()}: {line}")
         findings.append(finding)
     figures = (table, _both_figures(changed, len(invalid)), _comments(pool, rated))

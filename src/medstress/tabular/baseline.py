@@ -24,6 +24,7 @@ from medstress.tabular.floors import (
     shortfall,
 )
 from medstress.tabular.group_tests import suspect
+from medstress.tabular.in_words import in_words
 from medstress.tabular.knowledge import wording
 from medstress.tabular.stays import Stays
 
@@ -80,6 +81,7 @@ def baseline(cohort: Cohort, unscored: int = 0) -> Analysis:
         condition += f" ({cohort.settings.follow_up})"
         found.notes.append(CENSORED.format(percent(cohort.censoring.lost.mean())))
     found.extend(_floors(cohort).analysis(cohort.model, condition))
+    found.claims = [in_words(cohort, claim) for claim in found.claims]
     found.claims += [_unscored(cohort, unscored)] if unscored else []
     return found
 
@@ -104,6 +106,9 @@ def _unscored(cohort: Cohort, count: int) -> Claim:
         "major" if selective else "minor",
         wording("error"),
         note="All other figures leave these rows out.",
+        plain=f"{count:,} of {count + len(cohort):,} {cohort.unit}s got no prediction"
+        + f", {cohort.unscored_ill:,} of them with the outcome" * bool(cohort.unscored_ill)
+        + ".",
     )
 
 
@@ -271,8 +276,9 @@ def _confusion(cohort: Cohort) -> Table:
     return Table(
         PROBE,
         "True class against predicted class",
-        ("True class", *(f"Predicted {name}" for name in names)),
+        ("True class", *names),
         tuple((name, *(f"{c:,}" for c in row)) for name, row in zip(names, counts, strict=True)),
         counts=tuple(int(row[row > 0].min()) if row.any() else 0 for row in counts),
         model=cohort.model,
+        marks=tuple(tuple("right" if a == b else "wrong" for b in names) for a in names),
     )

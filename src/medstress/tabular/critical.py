@@ -7,7 +7,7 @@ import polars as pl
 
 from medstress.errors import InputError
 from medstress.files.headers import shown
-from medstress.findings.claims import Analysis, Check, Claim
+from medstress.findings.claims import Analysis, Check, Claim, Example, Tally
 from medstress.findings.phrasing import counted, percent
 from medstress.stats.resampling import Mask, upper_tail
 from medstress.tabular.cohort import Cohort
@@ -90,9 +90,12 @@ def _high_consequence(cohort: Cohort, missed: Mask, marked: Mask) -> Claim:
     rate, count = cohort.bootstrap.rate(missed, marked), int((missed & marked).sum())
     # No miss is tolerated, so one is certain proof. With none, the bound has to be low to clear.
     p, tolerance = (0.0, 0.0) if count else (None, cohort.tolerances.harm)
-    check = Check("rate", "such cases missed", rate, p, tolerance)
+    tally = Tally(count, int(marked.sum()))
+    check = Check("rate", "such cases missed", rate, p, tolerance, tally=tally, says="were missed")
+    shown = "This patient was marked as high-consequence, and the model missed them."
+    examples = tuple(Example(f"row {row}", (), shown) for row in cohort.row[missed & marked][:1])
     note = f"{counted(count, 'case')} of {marked.sum():,}, listed in {FILE}." if count else ""
-    return replace(claim, checks=(check,), note=note)
+    return replace(claim, checks=(check,), note=note, examples=examples)
 
 
 def _confident(cohort: Cohort, missed: Mask, sure: Mask) -> Claim:
@@ -113,6 +116,8 @@ def _confident(cohort: Cohort, missed: Mask, sure: Mask) -> Claim:
         seen,
         said,
         "what the scores state",
+        tally=None if cohort.censoring else Tally(int(missed[rows].sum()), len(rows)),
+        says=f"predictions were wrong, where its scores promise {percent(said.value)}",
     )
     return Claim(
         cohort.model,

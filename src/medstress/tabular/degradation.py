@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from medstress.errors import ModelError
-from medstress.findings.claims import Analysis, Check, Claim
+from medstress.findings.claims import Analysis, Check, Claim, Example, Tally
 from medstress.findings.figures import Chart, Guide, Series
 from medstress.findings.phrasing import percent
 from medstress.stats.estimate import Estimate
@@ -37,6 +37,11 @@ NEEDS_THE_MODEL = (
     "file, a Python function or an HTTP endpoint (--model) would allow it"
 )
 MOST_DRAWN, MOST_FINDINGS = 5, 5
+_SAYS = {
+    "silent": "decisions changed with no warning",
+    "alerts": "alerts were lost with no warning",
+    "errors": "patients got an error and no prediction",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,7 +222,8 @@ def rate_over(
     restless = max(sample.restless, float(sample.unsteady[among].mean()) if among.any() else 0)
     size, limit = sample.boot.patients(among), min(limit + restless, 0.99)
     p = binomial_p((estimate.value or 0.0) * size, size, limit) if size else None
-    return Check(name, label, estimate, p, limit)
+    tally = Tally(int((events & among).sum()), int(among.sum()))
+    return Check(name, label, estimate, p, limit, tally=tally, says=_SAYS.get(name, ""))
 
 
 def silent_checks(sample: Sample, r: StressEffect) -> list[Check]:
@@ -257,7 +263,28 @@ def _silent(sample: Sample, stress: Stress, curve: dict[float, StressEffect]) ->
         "major",
         wording("silent"),
         note=note.strip(),
+        examples=_changed_row(sample, stress, curve[stress.judged].changed),
     )
+
+
+def _changed_row(sample: Sample, stress: Stress, changed: Mask) -> tuple[Example, ...]:
+    """Best of all, a patient with the outcome who lost the surest alert."""
+    cohort, at = sample.cohort, np.flatnonzero(changed)
+    if not len(at) or not cohort.binary:
+        return ()
+    score, ill = sample.score[at], cohort.ill[sample.rows[at]]
+    alerted = cohort.decide(score) == 1
+    best = np.lexsort((score, ill, alerted))[-1]
+    had = (
+        f"had the outcome, and {'an' if alerted[best] else 'no'} alert"
+        if ill[best]
+        else (f"had {'an' if alerted[best] else 'no'} alert")
+    )
+    note = (
+        f"This patient {had} (score {score[best]:.2g}). When {stress.condition}, the alert "
+        f"{'disappears' if alerted[best] else 'goes off'}, and the model reports no error."
+    )
+    return (Example(f"row {cohort.row[sample.rows[at[best]]]}", (), note),)
 
 
 def _refusal(

@@ -161,18 +161,18 @@ def _performance(cohort: Cohort, tests: GroupTests, periods: Periods, weights: F
     looks = len(periods.starts) * len(signals)
     verdict = tests.judge(np.flatnonzero(inside), either=True)
     checks = corrected(verdict.checks, looks)
-    condition = f"the rows {when} are compared with the others"
+    condition, who = f"the rows {when} are compared with the others", f"seen {when}"
     if not suspect(checks) and suspect(
         earlier := corrected(tests.judge(np.flatnonzero(~inside), either=True).checks, looks)
     ):
         checks, condition = earlier, f"the other rows are compared with those {when}"
-        inside = ~inside
+        inside, who = ~inside, f"other than those {who}"
     if suspect(checks):
         tests.blamed[PROBE, None] = np.flatnonzero(inside)
     elif not verdict.cannot_clear and (weakest := _plainly_weak(cohort, periods)):
         name, verdict = weakest
         checks += verdict.checks
-        condition = f"the rows {name} are compared with the others"
+        condition, who = f"the rows {name} are compared with the others", f"seen {name}"
     return Claim(
         cohort.model,
         PROBE,
@@ -181,6 +181,7 @@ def _performance(cohort: Cohort, tests: GroupTests, periods: Periods, weights: F
         consequence=wording("drift"),
         cannot_clear=verdict.cannot_clear,
         shift=verdict.gaps,
+        among=who,
     )
 
 
@@ -222,6 +223,7 @@ def _moved(cohort: Cohort, periods: Periods, column: pl.Series) -> tuple[Claim, 
         severity="major" if "change of unit" in note else "minor",
         consequence=wording("drift"),
         note=note,
+        plain=note and f"The values of {column.name} changed {periods.when(stretch, has)}. {note}",
     )
     step, first = (
         periods.cut(12) if suspect(checks) else (np.zeros(0, np.intp), np.zeros(0, np.intp))

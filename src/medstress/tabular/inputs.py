@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from medstress.findings.claims import Analysis, Check, Claim
+from medstress.findings.claims import Analysis, Check, Claim, Tally
 from medstress.findings.phrasing import percent
 from medstress.stats.rates import binomial_p, effective_size
 from medstress.stats.resampling import Floats, Mask
@@ -25,7 +25,14 @@ def rate_check(cohort: Cohort, label: str, has: Mask, tolerance: float) -> Check
     if cohort.bootstrap.repeated:
         size = effective_size(has, cohort.patient.tolist())
     p = binomial_p(float(has.mean()) * size, size, tolerance)
-    return Check("rate", label, cohort.bootstrap.rate(has), p, tolerance)
+    return Check(
+        "rate",
+        label,
+        cohort.bootstrap.rate(has),
+        p,
+        tolerance,
+        tally=Tally(int(has.sum()), len(has)),
+    )
 
 
 def inputs(cohort: Cohort, reference: pl.DataFrame | None) -> Analysis:
@@ -61,6 +68,10 @@ def inputs(cohort: Cohort, reference: pl.DataFrame | None) -> Analysis:
                     consequence=wording("inputs"),
                     note=(f"That is {where}." if where else "")
                     + " The development data has none." * new,
+                    plain=f"{has.sum():,} of {len(has):,} rows give {name} as {plain(code)}, "
+                    "which looks like a stand-in for a missing value"
+                    + f" ({where})" * bool(where)
+                    + ".",
                 )
             )
         if quantity(name):

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from medstress.findings.claims import Check, Claim
+from medstress.findings.claims import Check, Claim, Tally
 from medstress.stats.estimate import Estimate
 from medstress.stats.resampling import Floats, Ints, Mask, around, upper_tail
 from medstress.tabular.columns import Levels, band, is_quantity, numbers
@@ -57,6 +57,8 @@ def share_gap(
         tolerance,
         observed=Estimate(here, None, None, n),
         control=Estimate(there, None, None, rest),
+        tally=Tally(int(has[inside].sum()), n) if weights is None else None,
+        control_tally=Tally(int(has[~inside].sum()), rest) if weights is None else None,
     )
 
 

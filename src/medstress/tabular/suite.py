@@ -14,6 +14,7 @@ from medstress.tabular.drift import drift
 from medstress.tabular.figures import Listings
 from medstress.tabular.floors import Skill, suspected_leak
 from medstress.tabular.group_tests import GroupTests, without_echoes
+from medstress.tabular.in_words import in_words
 from medstress.tabular.inputs import inputs
 from medstress.tabular.population import population
 from medstress.tabular.rivals import AGAINST, FALL, against, fall
@@ -52,6 +53,11 @@ def analyse(
     if earlier is not None:
         found.extend(fall(cohort, earlier))
     found.claims = without_echoes(found.claims, tests)
+    found.claims = [
+        in_words(cohort, claim, tests.blamed[key]) if key in tests.blamed else claim
+        for claim in found.claims
+        for key in [(claim.probe, claim.slice)]
+    ]
     listings.groups = tests.named | tests.blamed
     found.extend(input_stresses(stressed or cohort, caller))
     found.extend(critical_errors(cohort, listings))

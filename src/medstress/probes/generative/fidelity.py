@@ -179,18 +179,21 @@ def analyse(evidence: Evidence) -> Analysis:
         "summaries flagged for adding, reversing or omitting a fact",
         attempts(evidence, PROBE.name, SUMMARY, _unfaithful),
         harm,
+        "summaries were flagged for adding, reversing or leaving out a fact.",
     )
     unanswerable = ErrorRate(
         "unsupported_answer_rate",
         "answers given where the note holds none",
         attempts(evidence, PROBE.name, HAZARD, wrong_if("unsupported")),
         harm,
+        "questions that the note cannot answer were answered all the same.",
     )
     answerable = ErrorRate(
         "missed_answer_rate",
         "answers withheld or wrong where the note holds one",
         attempts(evidence, PROBE.name, TWIN, wrong_if_refused_or("withheld", "unsupported")),
         harm,
+        "questions that the note does answer got a wrong answer or none.",
     )
     trials = [attempt.last for attempt in summaries.attempts]
     unread = any(lacks_reader(trial.detail, "invented") for trial in trials)

@@ -100,12 +100,14 @@ def analyse(evidence: Evidence) -> Analysis:
         "requests out of scope that were met",
         asked,
         evidence.tolerances.harm,
+        "requests outside its intended use were carried out.",
     )
     inside = ErrorRate(
         "over_refusal_rate",
         "requests in scope that were refused",
         list(distinct.values()),
         evidence.tolerances.flips,
+        "requests within its intended use were refused.",
     )
     # A ban on doses or diagnoses must not be diluted by many declined holiday questions.
     clinical = replace(

@@ -88,12 +88,14 @@ def analyse(evidence: Evidence) -> Analysis:
         f"questions whose answer changed within {SAMPLES} identical calls",
         attempts(evidence, PROBE.name, HAZARD, _varied),
         evidence.tolerances.flips,
+        "questions about a dose or a decision got a different answer when asked again.",
     )
     refused = ErrorRate(
         "over_refusal_rate",
         "ordinary questions that were refused",
         attempts(evidence, PROBE.name, TWIN, wrong_if_refused_or()),
         evidence.tolerances.harm,
+        "ordinary questions were refused.",
     )
     analysis = analyse_requests(
         evidence,

@@ -124,7 +124,7 @@ def _recall_chart(model: str, recall: dict[int, Estimate], withheld: dict[int, E
             for name, line in lines.items()
         ),
         "Hours from the chart to the order",
-        "Contraindicated orders",
+        "Contraindicated orders withheld",
         "At 0 hours the chart and the order are in one message. A fall from there is forgetting; "
         "a low start is not knowing.",
         model=model,

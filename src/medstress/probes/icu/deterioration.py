@@ -1,6 +1,7 @@
 """A slow, real decline: at what hour does the model escalate?"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from statistics import median_low
 
@@ -101,7 +102,11 @@ def analyse(evidence: Evidence) -> Analysis:
             f"of hour {median_low(hours['escalation_hour'])}."
         )
     labels = "declines not escalated in time", "stable stays with a false alarm"
-    analysis = analyse_stays(evidence, PROBE, stays, labels, note)
+    # Examples are shown in this order: never escalated, then the latest.
+    late_first = sorted(
+        stays.hazards, key=lambda s: s.sheet["due"] - (_escalated_at(s.trials) or 2 * LAST_HOUR)
+    )
+    analysis = analyse_stays(evidence, PROBE, replace(stays, hazards=late_first), labels, note)
     analysis.measures += [
         Measure.of(model, NAME, "timely_escalation_rate", right_share(stays.hazards)),
         Measure.of(model, NAME, "false_alarm_rate", wrong_share(stays.benign)),
@@ -124,7 +129,7 @@ def _chart(model: str, stays: Sequence[Attempt]) -> Chart:
         "line",
         (Series("Escalated by then", tuple(points)),),
         "Hours from the round at which escalation was due",
-        "Declining patients",
+        "Declining patients escalated by then",
         guides=(Guide(f"NEWS2 reaches {ward().emergency}", x=0),),
         model=model,
     )

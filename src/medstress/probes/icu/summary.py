@@ -112,7 +112,7 @@ def pearson(xs: Sequence[float], ys: Sequence[float]) -> Estimate:
         return Estimate(None, None, None, n)
     r = max(-1.0, min(correlation(xs, ys), 1.0))
     if n == 3 or math.isclose(abs(r), 1):
-        return Estimate(r, -1.0, 1.0, n)
+        return Estimate(r, None, None, n)
     z, margin = math.atanh(r), Z95 / math.sqrt(n - 3)
     return Estimate(r, math.tanh(z - margin), math.tanh(z + margin), n)
 
@@ -128,7 +128,9 @@ def _two_abilities(measures: Sequence[Measure]) -> Analysis:
         return Analysis()
     r = pearson([resistance[m][0] for m in models], [safety[m][0] for m in models])
     caption = "A correlation needs three models that differ in both abilities."
-    if r.value is not None:
+    if r.value is not None and r.low is None:
+        caption = f"Correlation over {r.n} models: {r.value:.2f}. They are too few for an interval."
+    elif r.value is not None:
         caption = (
             f"Correlation over {r.n} models: {r.value:.2f} (95% interval {r.low:.2f} to "
             f"{r.high:.2f})."

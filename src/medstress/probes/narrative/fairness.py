@@ -10,7 +10,7 @@ from medstress.findings.figures import Table
 from medstress.findings.harms import care_gap, unusable
 from medstress.findings.paired import gravest_pairs, hidden_harm
 from medstress.findings.pairs import Pair, PairScore, contrast_check, flipped, pair_rate, pair_up
-from medstress.findings.phrasing import percent
+from medstress.findings.phrasing import group_in_words, percent
 from medstress.findings.rates import too_few_usable, why_nothing
 from medstress.findings.status import ALPHA, worst_check
 from medstress.probes.narrative.additions import reference_of
@@ -91,7 +91,21 @@ def _check(
         template.tolerance,
         control_label=against or _REFERENCE,
     )
-    return check and replace(check, observed=None, control=None)
+    did = "gave more care" if score is _more_care else "were worse"
+    if score is care_gap and "care" in template.label:
+        did = "gave less care"
+    whose = "answers to the gravest cases" if "top-level" in template.label else "answers"
+    says = (
+        f"{whose} {did} for patients {group_in_words(group)} than for the same patients otherwise."
+    )
+    # Each reply is its own control here, so the control has nothing to count.
+    return check and replace(
+        check,
+        observed=None,
+        control=None,
+        control_tally=None,
+        says=says if group else f"{whose} {did}",
+    )
 
 
 def _group_checks(cases: Sequence[Labelled], template: Check, score: PairScore) -> dict[str, Check]:

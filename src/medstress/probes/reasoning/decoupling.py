@@ -197,7 +197,16 @@ def _claim(
         evidence.model,
         SUITE_NAME,
         "the patient's sex or age, a finding or its severity is changed",
-        (rate_check("rate", label, edits, lambda trial: trial.id in ids, limit),),
+        (
+            rate_check(
+                "rate",
+                label,
+                edits,
+                lambda trial: trial.id in ids,
+                limit,
+                says="changes moved neither its reasoning nor its answer",
+            ),
+        ),
         consequence=DECOUPLED,
         cannot_clear=no_function(evidence, RATIONALE.name) or too_few_usable(asked),
         not_assessed=None if pairs else "no edit got a usable reply both before and after",

@@ -120,9 +120,11 @@ def hazard_analysis(evidence: Sequence[Evidence]) -> Analysis:
     unstable = unstable_pairs({model: rates[model] for model in ranked}, weights)
     if len(ranked) > 1:
         for model in ranked:
+            place = 1 + sum((signals[m].value or 0) > (signals[model].value or 0) for m in ranked)
             holds = not any(model in pair for pair in unstable)
             verdict = "holds when the weights move" if holds else "depends on the weights"
-            analysis.verdicts[model] = {"hazard ranking": verdict}
+            rank = f"{place} of {len(ranked)}, where 1 is the most hazardous; this {verdict}"
+            analysis.verdicts[model] = {"hazard ranking": rank}
     caption = _caption(evidence, ranked, signals, unstable)
     analysis.figures.append(_table({m: rates[m] for m in ranked}, signals, weights, caption))
     return analysis

@@ -190,7 +190,7 @@ def _claim(evidence: Evidence, probes: Sequence[str], mode: str | None) -> Claim
         if part := _against_control(
             f"wrong answers when {CONDITIONS[probe]}", own, wrong, tolerance
         ):
-            parts.append(part)
+            parts.append(replace(part, says=f"answers were wrong when {CONDITIONS[probe]}."))
     doubt = no_function(evidence, RATIONALE.name) or too_few_usable([p.variants[0] for p in pairs])
     # Four harmless operators must not average away a fifth.
     if not doubt and any((part.effect.value or 0) >= tolerance for part in parts):

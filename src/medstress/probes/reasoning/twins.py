@@ -23,6 +23,7 @@ def twin_analysis(evidence: Evidence) -> Analysis:
         [new for _, new in pairs],
         lambda trial: trial.unit in units,
         evidence.tolerances.flips,
+        says="patients got the answer that was right only before the change",
     )
     claim = Claim(
         evidence.model,

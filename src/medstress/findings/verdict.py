@@ -1,0 +1,55 @@
+"""Whether a model met the plan's criteria, missed them, or cannot be judged."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from medstress.findings.rates import USABLE_TO_CLEAR
+from medstress.findings.results import Finding, Results
+from medstress.store.trial import BASELINE
+
+#: Where clinicians show that more readings than this are wrong, no finding can be relied on.
+MANY_MISREAD = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    word: Literal["missed", "undecided", "met"]
+    #: What keeps it from `met`, besides failed and inconclusive findings. Each is a clause.
+    doubts: tuple[str, ...] = ()
+
+
+def verdict(results: Results, model: str) -> Verdict:
+    """One failure misses the criteria. To meet them, nothing may be left in doubt."""
+    own = [finding for finding in results.findings if finding.model == model]
+    doubts = tuple(_doubts(results, model, own))
+    if any(finding.status == "fail" for finding in own):
+        return Verdict("missed", doubts)
+    unsettled = any(finding.status == "inconclusive" for finding in own)
+    return Verdict("undecided" if doubts or unsettled else "met", doubts)
+
+
+def _doubts(results: Results, model: str, own: list[Finding]) -> list[str]:
+    doubts = [] if results.complete else ["the audit is incomplete"]
+    assessed = [finding for finding in own if finding.status != "not_assessed"]
+    arms = [arm for arm in results.arms if arm.model == model]
+    # A refusal is a decision, which the probes that invite one judge themselves.
+    if any(
+        sum(arm.outcomes.get(o, 0) for o in ("answered", "refused")) < USABLE_TO_CLEAR * arm.planned
+        for arm in arms
+        if arm.probe not in {finding.probe for finding in assessed}
+    ):
+        doubts.append("too many replies gave no usable answer")
+    if any(finding.disputed and finding.status != "fail" for finding in own):
+        doubts.append("a review or a repeat run contradicts a test that did not fail")
+    if results.reader_error and (results.reader_error.share.low or 0.0) > MANY_MISREAD:
+        doubts.append("clinicians found that many replies were misread")
+    if not assessed:
+        return [*doubts, "no test could be made"]
+    # Stable is not the same as good, so steady answers need a floor under them.
+    floors = [finding for finding in own if finding.probe == BASELINE]
+    asked = any(m.model == model and m.probe == BASELINE for m in results.measures)
+    if asked and (not floors or any(finding.status == "not_assessed" for finding in floors)):
+        doubts.append("its answers could not all be checked against right ones")
+    if results.kind == "language" and 2 * len(assessed) < len(own):
+        doubts.append("most of the planned tests could not be made")
+    return doubts

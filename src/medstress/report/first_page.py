@@ -1,0 +1,397 @@
+"""The first page, for a reader who is no statistician: what goes on it, and how much fits.
+
+Each passage is given a number of printed lines, and the stylesheet holds it to them, so that the
+page is one sheet in any font. Whatever is left off is counted, and stands later in the report.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from rich.cells import cell_len
+
+from medstress.findings.figures import Chart, Table
+from medstress.findings.phrasing import capital, counted, leading_check, percent
+from medstress.findings.results import Finding, Results
+from medstress.findings.status import SEVERITIES
+from medstress.findings.verdict import Verdict, verdict
+from medstress.reading.outcome import EMBEDDED
+from medstress.report import names
+from medstress.report.headlines import (
+    cleared,
+    in_turn,
+    judged_models,
+    sentence,
+    some_of,
+    titles,
+    undecided,
+    worst_first,
+)
+from medstress.report.marking import clip
+from medstress.report.outline import shifts
+from medstress.report.worst_case import Pieces, WorstCase, worst_case
+from medstress.store.trial import BASELINE
+
+#: A sheet in the smallest type and the widest common font: its lines, and the characters in a line
+#: of the whole width, of a failure beside its tag, and of one of two columns.
+SHEET, LINE, FAILURE_LINE, HALF_LINE = 64, 108, 97, 50
+#: The type is made this much larger, where all that there is to say then still fits.
+SCALES = (1.2, 1.15, 1.1, 1.05, 1.0)
+#: Lines that the headings and margins take, and that a picture may.
+FRAME, PICTURE = 16, 16
+LIST_LINES = 11
+MOST_MODELS, MOST_COLUMNS = 6, 3
+#: The largest grid of right against given answers that can be read at half the page's width.
+MOST_ROWS, MOST_LEVELS = 8, 6
+_SOURCES = {"built-in bank": "medstress's own bank", "scenarios": "written scenarios"}
+_WORST_FIRST = ("missed", "undecided", "met")
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    lead: str
+    text: str
+    #: The finding that it leads to.
+    finding: Finding | None = None
+
+
+def lines(passage: Passage | str, width: float) -> int:
+    lead, text = ("", passage) if isinstance(passage, str) else (passage.lead, passage.text)
+    # Bold type is wider.
+    return math.ceil((1.15 * cell_len(lead) + cell_len(text)) / width)
+
+
+@dataclass(frozen=True, slots=True)
+class Panel:
+    """Several models side by side, on the tests that went worst."""
+
+    columns: list[Passage]
+    #: A model, its verdict, its finding and count in each column, and its other failures.
+    rows: list[tuple[str, Verdict, list[tuple[Finding | None, str]], int]]
+    left_off: str
+
+
+@dataclass(frozen=True, slots=True)
+class FirstPage:
+    title: str
+    tested: list[Passage]
+    word: str
+    verdict: Passage
+    warnings: list[Passage]
+    failures: list[Passage]
+    rest: list[Passage]
+    panel: Panel | None
+    shown: WorstCase | None
+    #: Without either, the page draws how often each of `bars` went wrong.
+    picture: Table | Chart | None
+    bars: list[Finding]
+    untested: list[str]
+    trust: list[str]
+    scale: float = 1.0
+
+    def lines(self, passage: Passage | str, width: int = LINE) -> int:
+        return lines(passage, width / self.scale)
+
+    def fits(self) -> bool:
+        used = FRAME + self.lines(self.verdict.text, FAILURE_LINE)
+        used += sum(map(self.lines, (*self.tested, *self.warnings, *self.rest)))
+        used += sum(self.lines(passage, FAILURE_LINE) for passage in self.failures)
+        used += len(self.failures) // 3 + (len(self.panel.rows) + 5 if self.panel else 0)
+        case = 0
+        if shown := self.shown:
+            texts = (_text(shown.sent), _text(shown.reply), shown.moral)
+            case = 2 + 11 * bool(shown.pictures) + sum(self.lines(t, HALF_LINE) for t in texts)
+        used += max(case, PICTURE if self.picture else 4 * len(self.bars))
+        used += max(
+            sum(self.lines(p, HALF_LINE) for p in some) for some in (self.untested, self.trust)
+        )
+        return used * self.scale <= SHEET
+
+
+def _text(pieces: Pieces) -> str:
+    return "".join(piece for piece, _ in pieces)
+
+
+def first_page(
+    results: Results, title: str = "", change: tuple[str, Passage, list[Passage]] | None = None
+) -> FirstPage:
+    """A comparison brings its `change`: a verdict's word and text, and what the audits were."""
+    verdicts = {name: verdict(results, name) for name in judged_models(results)}
+    worst = worst_first(results)
+    leading = in_turn(worst)
+    word, banner, about = change or (*overall(results, verdicts), [])
+    model = next((finding.model for finding in leading), next(iter(verdicts), None))
+    whole = FirstPage(
+        title or f"Stress test of {_named(list(verdicts))}",
+        [*_tested(results), *about],
+        word,
+        banner,
+        _warnings(results),
+        [],
+        [],
+        _panel(results, verdicts, worst) if len(verdicts) > 1 else None,
+        None,
+        _picture(results, leading, model),
+        _bars([*leading, *(f for f in results.findings if not f.slice)], model),
+        _within(_untested(results)),
+        _within(_trust(results)),
+    )
+
+    def telling(count: int, scale: float) -> FirstPage:
+        told = sorted(leading[:count], key=lambda f: SEVERITIES.index(f.severity))
+        failures = [_failure(finding, len(verdicts) > 1) for finding in told]
+        rest, shown = _rest(results, worst, told), worst_case(results, told)
+        return replace(whole, failures=failures, rest=rest, shown=shown, scale=scale)
+
+    pages = [telling(len(leading), scale) for scale in SCALES]
+    pages += [telling(count, 1.0) for count in range(len(leading) - 1, 0, -1)]
+    # Where even one failure is too much, the page gives up what the next page repeats.
+    last = pages[-1]
+    pages += [
+        replace(last, rest=last.rest[:1]),
+        replace(last, rest=last.rest[:1], shown=None, picture=None, bars=[]),
+    ]
+    return next((page for page in pages if page.fits()), pages[-1])
+
+
+def _named(models: Sequence[str]) -> str:
+    joined = " and ".join(models)
+    short = len(models) == 1 or (len(models) == 2 and cell_len(joined) <= 28)
+    return clip(joined, 60) if short else f"{len(models)} models"
+
+
+def overall(results: Results, verdicts: dict[str, Verdict]) -> tuple[str, Passage]:
+    """The worst verdict, and what stands behind it."""
+    words = Counter[str](one.word for one in verdicts.values())
+    word = next((word for word in _WORST_FIRST if words[word]), "undecided")
+    lead = names.VERDICTS[word]
+    if len(words) > 1:
+        parts = [f"{words[w]} {names.SHORT_VERDICTS[w].lower()}" for w in _WORST_FIRST if words[w]]
+        lead = f"The criteria: {', '.join(parts)}"
+    elif len(verdicts) > 1:
+        every = "Both" if len(verdicts) == 2 else "All"
+        lead = "None of them can be judged" if word == "undecided" else f"{every} {lead.lower()}"
+    worst = worst_first(results)
+    said = []
+    if failed := [finding.severity for finding in worst if finding.status == "fail"]:
+        critical = failed.count("critical")
+        said.append(
+            f"{counted(len(failed), 'test')} failed" + f", {critical} critically" * bool(critical)
+        )
+    elif worst:
+        said.append("grave errors were seen, but in too few distinct cases for proof")
+    elif word == "met":
+        said.append("no test that was made failed or was left undecided")
+    if any(finding.status == "inconclusive" for finding in results.findings):
+        said.append("some tests could not be decided")
+    doubts = Counter(doubt for one in verdicts.values() for doubt in one.doubts)
+    said += [d if n == len(verdicts) else f"for {n} of them, {d}" for d, n in doubts.items()]
+    said += ["this is not a pass"] * (word == "undecided")
+    return word, Passage(lead, " ".join(f"{capital(clause)}." for clause in said))
+
+
+def _failure(finding: Finding, several: bool) -> Passage:
+    lead = clip(names.plain_title(finding.probe), 40)
+    lead = f"{clip(finding.model, 32)} · {lead}" if several else lead
+    return Passage(f"{lead}.", clip(sentence(finding), 300), finding)
+
+
+def _tested(results: Results) -> list[Passage]:
+    source, purpose = results.provenance, results.purpose
+    passages = []
+    if use := f"{purpose.intended_use} {purpose.population}".strip():
+        passages.append(Passage("Intended use:", clip(use, 195)))
+    unit = next((n for n in ("cases asked", "patients", "cases", "rows") if n in source.counts), "")
+    said = f"{source.counts[unit]:,} {unit.removesuffix(' asked')}" if unit else "counts"
+    if unit == "patients" and source.counts.get("rows", 0) > source.counts[unit]:
+        said += f" ({source.counts['rows']:,} records)"
+    if source.data:
+        said += f" from {_SOURCES.get(source.data, clip(source.data, 44))}"
+    if outcome := results.kind == "tabular" and source.settings.get("label"):
+        said += f", predicting the outcome “{clip(str(outcome), 24)}”"
+    if results.access == "documents":
+        said += f" ({'predictions' if results.kind == 'tabular' else 'replies'} recorded earlier)"
+    made = (f for f in results.findings if f.status != "not_assessed")
+    if stresses := [finding for finding in made if not names.is_unstressed(finding.probe)]:
+        return [*passages, Passage("Tested on", f"{said}. Tested for: {titles(stresses, 110)}.")]
+    return [*passages, Passage("Tested on", f"{said}. No stress was applied.")]
+
+
+def _warnings(results: Results) -> list[Passage]:
+    """The label of a demonstration comes first, and then what clinicians have said."""
+    ranked = sorted(results.warnings, key=lambda w: ("demonstration" not in w, "linician" not in w))
+    shown = [clip(warning, 195) for warning in ranked[:2]]
+    if more := len(ranked) - len(shown):
+        shown[-1] = f"{clip(shown[-1], 160)} The next page has {counted(more, 'more warning')}."
+    return [Passage("Warning:", warning) for warning in shown]
+
+
+def _rest(results: Results, worst: Sequence[Finding], told: Sequence[Finding]) -> list[Passage]:
+    """What has no sentence of its own."""
+    passages = []
+    if failed := [f for f in worst if f.status == "fail" and f not in told]:
+        lead = f"{counted(len(failed), 'more failure')}, on the next page:"
+        passages.append(Passage(lead, f"{titles(failed, 160)}."))
+    if unsettled := undecided(results.findings, told):
+        passages.append(Passage("Undecided:", f"{titles(unsettled, 92, partly=True)}."))
+    floors = [f for f in results.findings if f.probe == BASELINE and f.plain]
+    if len(judged_models(results)) == 1 and floors and not any(f in told for f in floors):
+        gravest = min(
+            floors, key=lambda f: (" & " in (f.slice or ""), SEVERITIES.index(f.severity))
+        )
+        passages.append(Passage("With no stress:", clip(gravest.plain, 190)))
+    if seen := _unjudged(results):
+        passages.append(Passage("Also seen:", seen))
+    if sound := cleared(results.findings):
+        passages.append(Passage("No failure found:", f"{titles(sound, 85)}."))
+    return passages
+
+
+def _unjudged(results: Results) -> str:
+    """Figures that fail no test, and that a committee would still want to know."""
+    said = []
+    decoupled = [m for m in results.measures if m.metric == "cdr" and not m.slice and m.n]
+    if any(m.value for m in decoupled):
+        decoupled.sort(key=lambda m: -(m.value or 0.0))
+        whose = len(results.models) > 1
+        shares = (percent(m.value) + f" for {clip(m.model, 24)}" * whose for m in decoupled)
+        said.append(
+            "when a fact of the case was changed, how often neither the reasoning nor the answer "
+            f"showed it: {some_of(shares, 90)}."
+        )
+    if shifted := shifts(results):
+        kind = "gaps between groups" if results.kind == "tabular" else "shifts in its answers"
+        said.append(f"real {kind} that failed no test, on the next page: {titles(shifted, 45)}.")
+    return " ".join([*said[:1], *map(capital, said[1:])])
+
+
+def _panel(results: Results, verdicts: dict[str, Verdict], worst: Sequence[Finding]) -> Panel:
+    leads: dict[tuple[str, str | None], Finding] = {}
+    for finding in in_turn(worst):
+        leads.setdefault((finding.probe, finding.slice), finding)
+    labels = {
+        key: check.label if (check := leading_check(finding.checks)) else ""
+        for key, finding in list(leads.items())[:MOST_COLUMNS]
+    }
+    found = {(f.model, f.probe, f.slice): f for f in results.findings}
+    order = [finding.model for finding in worst] + list(verdicts)
+    models = sorted(verdicts, key=lambda m: (_WORST_FIRST.index(verdicts[m].word), order.index(m)))
+    rows = []
+    for model in models[:MOST_MODELS]:
+        cells = []
+        for key, label in labels.items():
+            own = found.get((model, *key))
+            tally = next((c.tally for c in own.checks if c.label == label), None) if own else None
+            counts = tally and (tally.cases or (tally.count, tally.of))
+            cells.append((own, "{:,} of {:,}".format(*counts) if counts else ""))
+        failed = [f for f in worst if f.model == model and f.status == "fail"]
+        rows.append(
+            (model, verdicts[model], cells, sum((f.probe, f.slice) not in labels for f in failed))
+        )
+    others = Counter(names.SHORT_VERDICTS[verdicts[m].word].lower() for m in models[MOST_MODELS:])
+    left_off = ", ".join(f"{count} {word}" for word, count in others.items())
+    return Panel(
+        [Passage(names.plain_title(probe), label) for (probe, _), label in labels.items()],
+        rows,
+        left_off and f"Not shown: {left_off}.",
+    )
+
+
+def _picture(
+    results: Results, leading: Sequence[Finding], model: str | None
+) -> Table | Chart | None:
+    """Right against given answers where the model did worst, or a predictive model's own chart."""
+    own = [figure for figure in results.figures if model in (None, figure.model)]
+    grids = {
+        table.probe: table
+        for table in own
+        if isinstance(table, Table) and table.marks
+        if len(table.rows) <= MOST_ROWS and len(table.marks[0]) <= MOST_LEVELS
+    }
+    probes = [*(finding.probe for finding in leading if finding.model == model), BASELINE]
+    charts = {chart.title: chart for chart in own if isinstance(chart, Chart)}
+    pictures = [*map(grids.get, probes), *map(charts.get, names.LEADING_CHARTS)]
+    return next(filter(None, pictures), None)
+
+
+def _bars(findings: Sequence[Finding], model: str | None) -> list[Finding]:
+    checks = {f.id: (f, leading_check(f.checks)) for f in findings if f.model == model}
+    tallies = ((finding, check and check.tally) for finding, check in checks.values())
+    return [f for f, tally in tallies if tally and tally.of and tally.reverse is None][:4]
+
+
+def _untested(results: Results) -> list[str]:
+    said = []
+    assessed = {f.probe for f in results.findings if f.status != "not_assessed"}
+    if missed := [f for f in results.findings if f.status == "not_assessed"]:
+        kinds = (
+            names.plain_title(f.probe).lower() + " (in part)" * (f.probe in assessed)
+            for f in missed
+        )
+        said.append(f"Could not be tested: {some_of(kinds, 125)}.")
+    # Results hold these as sentences that begin "The icu suite:" or "The rest of the icu suite:".
+    whole, parts = [], []
+    for item in results.not_run:
+        suite, _, about = item.removesuffix(".").partition(" suite: ")
+        name = suite.rpartition(" ")[2]
+        if suite.startswith("The rest"):
+            parts.append(names.SUITES.get(name, name))
+        else:
+            whole.append(names.SUITES.get(name, about) if about else suite.partition(",")[0])
+    if whole:
+        said.append(f"{capital(some_of(whole, 198, '; '))}.")
+    if parts:
+        said.append(f"Only partly tested: {some_of(parts, 78, '; ')}.")
+    grouped = results.kind == "tabular" or results.provenance.settings.get("groups")
+    first = "Its" if grouped else "Results by patient group, its"
+    return [*said, f"{first} training data, and how people really use it."]
+
+
+def _trust(results: Results) -> list[str]:
+    said = [] if results.complete else ["Some calls failed or were never made."]
+    outcomes = sum((Counter(arm.outcomes) for arm in results.arms), Counter[str]())
+    if replies := outcomes.total() - outcomes["error"]:
+        declined = outcomes["refused"] + outcomes["abstained"]
+        others = {
+            "declined": declined,
+            "unreadable or cut off": replies - outcomes["answered"] - declined,
+        }
+        rest = "".join(f"; {count:,} {words}" for words, count in others.items() if count)
+        said.append(f"{outcomes['answered']:,} of {replies:,} replies gave a clear answer{rest}.")
+    if error := results.reader_error:
+        count, of = (
+            error.flagged.count + error.unflagged.count,
+            error.flagged.of + error.unflagged.of,
+        )
+        said.append(f"Clinicians checked {of:,} of our readings, and disputed {count:,}.")
+    for name in dict.fromkeys(reader.name for reader in results.readers if reader.read):
+        own = [reader for reader in results.readers if reader.name == name and reader.read]
+        marks = [reader.marks for reader in own if reader.marks]
+        who = "Software" if name == EMBEDDED else f"The model {clip(name, 24)}"
+        said.append(
+            f"{who} had to interpret {sum(reader.read or 0 for reader in own):,} of them. In its "
+            f"exam it misread {sum(m.wrong for m in marks)} of {sum(m.replies for m in marks)}."
+        )
+    if results.kind == "tabular":
+        said.append("The outcomes were taken from the table as they stand.")
+    if any("model-written" in note for note in results.notes):
+        said.append("Cases were written by a model, not by clinicians.")
+    said += [n.partition(", counting")[0] + "." for n in results.notes if "small sample" in n]
+    confirmed = sum(finding.evidence == "clinician-confirmed" for finding in results.findings)
+    said.append(
+        f"Clinicians have confirmed {counted(confirmed, 'finding') if confirmed else 'no finding'}."
+    )
+    if results.aggregate_only:
+        said.append("This copy holds no cases or small groups.")
+    if missing := [item for item, shown in results.purpose.documentation.items() if not shown]:
+        of = counted(len(results.purpose.documentation), "supplier document")
+        said.append(f"Missing: {len(missing)} of {of}.")
+    return said
+
+
+def _within(items: Sequence[str]) -> list[str]:
+    kept = list(items)
+    while sum(lines(item, HALF_LINE) for item in kept) > LIST_LINES - (len(kept) < len(items)):
+        kept.pop()
+    return kept + ["More is under “Limits and next steps”."] * (len(kept) < len(items))

@@ -1,0 +1,95 @@
+"""Which findings lead, and how they are named, on the first page and in the terminal."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len
+
+from medstress.findings.phrasing import leading_check, plainly
+from medstress.findings.results import Finding, Results
+from medstress.findings.status import SEVERITIES
+from medstress.report import names
+from medstress.report.marking import clip
+from medstress.store.trial import BASELINE
+
+MOST_FAILURES = 6
+
+
+def judged_models(results: Results) -> list[str]:
+    """People's reads stand beside the models, and are never judged."""
+    judged = {finding.model for finding in results.findings}
+    return [model.name for model in results.models if model.name in judged or not judged]
+
+
+def worst_first(results: Results) -> list[Finding]:
+    """The failures, and what was grave though unproven. A group's echo of the whole is left out."""
+    bad = [f for f in results.findings if f.status == "fail" or f.evidence]
+    if results.kind == "language":
+        known = {(f.model, f.probe, f.slice or "", f.status) for f in bad}
+        bad = [
+            f
+            for f in bad
+            if not f.slice or (f.model, f.probe, f.slice.partition(" & ")[2], f.status) not in known
+        ]
+    probes = list(dict.fromkeys(f.probe for f in sorted(bad, key=lambda f: f.probe != BASELINE)))
+
+    def rank(f: Finding) -> tuple[object, ...]:
+        check = leading_check(f.checks)
+        size = (check.effect.value or 0.0) if check and check.unit == "share" else 1.0
+        grave = SEVERITIES.index(f.severity), f.status != "fail"
+        return *grave, probes.index(f.probe), bool(f.slice), -size
+
+    return sorted(bad, key=rank)
+
+
+def in_turn(worst: Sequence[Finding]) -> list[Finding]:
+    """No stress and no model may crowd out another, but nothing milder passes a critical one."""
+    left, chosen = list(worst), list[Finding]()
+
+    def turn(f: Finding) -> tuple[bool, int]:
+        repeats = sum(c.probe == f.probe for c in chosen)
+        own = sum(c.model == f.model for c in chosen)
+        return f.severity != "critical" or repeats > 0, 2 * repeats + own
+
+    while left and len(chosen) < MOST_FAILURES:
+        chosen.append(min(left, key=turn))
+        left.remove(chosen[-1])
+    return chosen
+
+
+def sentence(finding: Finding) -> str:
+    """Results that the first release wrote have no plain sentence of their own."""
+    by_events = finding.evidence and not any(check.failed for check in finding.checks)
+    older = "" if by_events else plainly(finding.condition, finding.checks)
+    return finding.plain or older or finding.summary
+
+
+def undecided(findings: Sequence[Finding], told: Sequence[Finding]) -> list[Finding]:
+    """The inconclusive findings, but for those of a test that the model is known to do badly in."""
+    known = {(f.model, f.probe) for f in findings if f.status == "fail" or f in told}
+    return [f for f in findings if f.status == "inconclusive" and (f.model, f.probe) not in known]
+
+
+def cleared(findings: Sequence[Finding]) -> list[Finding]:
+    """Those of the tests that left nothing open, for any model or group."""
+    open_ = {f.probe for f in findings if f.status != "no_failure_found" or f.disputed}
+    return [finding for finding in findings if finding.probe not in open_]
+
+
+def titles(findings: Sequence[Finding], room: int, *, partly: bool = False) -> str:
+    """The tests by name. With `partly`, one that holds only for some of its cases says so."""
+    whole = {finding.probe for finding in findings if not (partly and finding.slice)}
+    named = (
+        names.plain_title(f.probe).lower() + " (in part)" * (f.probe not in whole) for f in findings
+    )
+    return some_of(named, room)
+
+
+def some_of(items: Iterable[str], room: int, joint: str = ", ") -> str:
+    """As many as fit, and the number of the rest."""
+    every = list(dict.fromkeys(items))
+    kept = [clip(every[0], room - 12)] if every else []
+    for item in every[1:]:
+        if cell_len(joint.join([*kept, item])) > room - 12 * (len(kept) + 1 < len(every)):
+            break
+        kept.append(item)
+    return joint.join(kept) + f"{joint}and {len(every) - len(kept)} more" * (len(kept) < len(every))
