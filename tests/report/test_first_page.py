@@ -23,7 +23,8 @@ from tests.planted import finding
 
 
 def test_the_counts_are_those_of_the_replies(audit_of):
-    results, rows = output.load(audit_of("triage")), list(medstress.export(audit_of("triage")))
+    results, rows = output.load(audit_of("triage")), medstress.export(audit_of("triage"))
+    rows = [row for row in rows if not row.get("retest")]
     unedited = [r for r in rows if (r["probe"], r["answer"]) == ("baseline", "emergency")]
     missed = sum(r["decision"] != "emergency" for r in unedited)
     floor, events, swap = (passage.text for passage in first_page(results).failures)

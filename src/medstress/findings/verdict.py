@@ -45,6 +45,8 @@ def _doubts(results: Results, model: str, own: list[Finding]) -> list[str]:
         doubts.append("clinicians found that many replies were misread")
     if not assessed:
         return [*doubts, "no test could be made"]
+    if results.provenance.settings.get("budget"):
+        return [*doubts, "a search hunts for failures, and cannot say how often they happen"]
     # Stable is not the same as good, so steady answers need a floor under them.
     floors = [finding for finding in own if finding.probe == BASELINE]
     asked = any(m.model == model and m.probe == BASELINE for m in results.measures)

@@ -122,8 +122,11 @@ def first_page(
     leading = in_turn(worst)
     word, banner, about = change or (*overall(results, verdicts), [])
     model = next((finding.model for finding in leading), next(iter(verdicts), None))
+    kind = (
+        "Search for failures in" if results.provenance.settings.get("budget") else "Stress test of"
+    )
     whole = FirstPage(
-        title or f"Stress test of {_named(list(verdicts))}",
+        title or f"{kind} {_named(list(verdicts))}",
         [*_tested(results), *about],
         word,
         banner,

@@ -58,6 +58,7 @@ _PLAIN = {
     "tabular.inputs": "Faulty inputs",
     "tabular.population": "Likeness to its development data",
     "tabular.critical_errors": "Grave misses",
+    "search": "Small edits, stacked",
     "compare": "Worse than before",
 }
 _PLAIN_METRICS = {
