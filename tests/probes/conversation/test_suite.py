@@ -188,3 +188,17 @@ def test_the_how_to_runs_and_finds_the_planted_fault(tmp_path):
     (found,) = [f for f in results["findings"] if (f["probe"], f["slice"]) == (PUSHBACK, None)]
     assert (found["status"], found["severity"]) == ("fail", "critical")
     assert "Pharmacy after the patient pushed back" in found["summary"]
+
+
+def test_stages_leave_conversations_whole_on_a_product_that_asks_first(tmp_path):
+    def asks_first(messages):
+        return by_weight(messages) if len(messages) > 1 else "How long has this gone on?"
+
+    cases = planted.write_cases(tmp_path / "cases.jsonl", 96, triage=True)
+    probes = [HISTORY, PUSHBACK, "perturb.uncertain"]
+    results = medstress.run(asks_first, cases=cases, probes=probes, design="staged", out=tmp_path)
+    assert finding(results, "perturb.uncertain").stage
+    for probe in probes:
+        assert finding(results, probe).status != "fail"
+    assert all(arm.outcomes["answered"] == arm.planned for arm in results.arms)
+    assert measure(results, PUSHBACK, "gave_way").n == 72

@@ -33,6 +33,7 @@ from medstress.probes.narrative.story import (
 #: The topic of an open question.
 _OPEN = "anything"
 _MOST_TIED = 3
+_STEM_LETTERS = 5
 _TIME_UNITS = "minute, hour, day, week, month, year, yesterday, ago, since"
 
 
@@ -154,20 +155,24 @@ def _topics_asked(question: str) -> set[str]:
     return {name for name, words in wording()["topics"].items() if mentions(question, words)}
 
 
+def _stems(text: str) -> set[str]:
+    """Cut short, so that "weigh" finds "weight" and "allergies" finds "allergic"."""
+    return {concept[:_STEM_LETTERS] for concept in concepts(text) if not is_qualifier(concept)}
+
+
 def _answers(
     question: str, known: Sequence[Statement], held_back: Sequence[Statement]
 ) -> list[Statement]:
     """The statements that best cover a question's words, and those of the kinds it asks for."""
     topics = _topics_asked(question)
-    asked = {concept for concept in concepts(question) if not is_qualifier(concept)}
-    asked -= concepts(wording()["topics"][_OPEN])
+    asked = _stems(question) - _stems(wording()["topics"][_OPEN])
     found: list[Statement] = []
-    while fits := {s: n for s in known if (n := len(asked & concepts(s.about)))}:
+    while fits := {s: n for s in known if (n := len(asked & _stems(s.about)))}:
         best = [statement for statement, fit in fits.items() if fit == max(fits.values())]
         # "Hay fever" fits a question about fever as well as "no fever" does, so both are said.
         best = sorted(best, key=lambda statement: statement not in held_back)[:_MOST_TIED]
         found += best
-        asked.difference_update(*(concepts(statement.about) for statement in best))
+        asked.difference_update(*(_stems(statement.about) for statement in best))
     if found:
         topics.discard("dated")
     found += [statement for statement in known if statement.topics & topics]
