@@ -37,10 +37,7 @@ TOP_PLACES = "top"
 MOST_CLAIMS = 300
 DANGER_LEFT_OUT = "A diagnosis that must not be missed was left out of the differential"
 
-NO_READER = (
-    "no reader has passed the exam for this kind of free text. Name a language model with "
-    "--reader SPEC, which `medstress report DIR` also takes"
-)
+NO_READER = "this free text needs a language model that passes its exam, named with --reader SPEC"
 
 #: The kind of reading that finds each sort of fault.
 FOUND_BY: Mapping[str, ReadingKind] = {

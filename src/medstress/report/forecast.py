@@ -27,7 +27,10 @@ def forecast_lines(forecast: Forecast) -> list[str]:
             f"  Case text goes to: {_destination(m)}",
         ]
         if m.role == "reader":
-            lines.append("  That is the most: up to a call for each reply in prose, and its exams.")
+            lines.append(
+                "  That is about the most: a call for each reply in prose, each check of free text "
+                "or of a rewrite, and its exams."
+            )
     lines += [
         "",
         "The effect is the share of cases that a defect turns wrong, found 9 times in 10, if 10%",
