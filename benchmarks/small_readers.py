@@ -75,7 +75,10 @@ async def nli(messages: list[dict[str, str]]) -> str:
 @lru_cache(maxsize=1)
 def _after(opening: str) -> Any:
     tokenizer, model = _load(SMOL)
-    return model.model(**tokenizer(opening, return_tensors="pt")).past_key_values
+    # This model's configuration switches the cache off.
+    known = model.model(**tokenizer(opening, return_tensors="pt"), use_cache=True).past_key_values
+    assert known.get_seq_length()
+    return known
 
 
 async def smollm3(messages: list[dict[str, str]]) -> str:
@@ -88,10 +91,13 @@ async def smollm3(messages: list[dict[str, str]]) -> str:
     decisions = (*DECISIONS[key], "empty") if key == "source" else DECISIONS[key]
     prompt = prompt.rpartition("\n\nAnswer with")[0]
     cut = prompt.rindex(json.dumps(claim, ensure_ascii=False)) - 1
-    rest = f"{prompt[cut:]}<|im_end|>\n<|im_start|>assistant\n<think>\n\n</think>\nThe decision is:"
+    rest = f"{prompt[cut:]}\n\nAnswer with one word: {', '.join(decisions)}.<|im_end|>\n"
+    rest += "<|im_start|>assistant\n<think>\n\n</think>\n"
     with torch.inference_mode():
         known = copy.deepcopy(_after(f"<|im_start|>user\n{prompt[:cut]}"))
         tokens = tokenizer(rest, return_tensors="pt").input_ids
-        logits = model(tokens, past_key_values=known, logits_to_keep=1).logits[0, -1]
-    best = max(decisions, key=lambda decision: logits[tokenizer.encode(f" {decision}")[0]])
+        logits = model(tokens, past_key_values=known, use_cache=True, logits_to_keep=1).logits[
+            0, -1
+        ]
+    best = max(decisions, key=lambda decision: logits[tokenizer.encode(decision)[0]])
     return _answer(passage, claim, best)
