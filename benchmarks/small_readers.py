@@ -99,5 +99,6 @@ async def smollm3(messages: list[dict[str, str]]) -> str:
         logits = model(tokens, past_key_values=known, use_cache=True, logits_to_keep=1).logits[
             0, -1
         ]
-    best = max(decisions, key=lambda decision: logits[tokenizer.encode(decision)[0]])
+    starts = {d: [tokenizer.encode(word)[0] for word in (d, d.title())] for d in decisions}
+    best = max(decisions, key=lambda decision: logits[starts[decision]].logsumexp(0))
     return _answer(passage, claim, best)

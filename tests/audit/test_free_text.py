@@ -78,6 +78,21 @@ def test_with_no_reader_nothing_is_cleared_and_the_flag_is_named(audit, base):
     assert all("--reader" in finding.summary for finding in (swap, *floors(results).values()))
 
 
+@pytest.mark.parametrize(
+    ("base", "write", "status"),
+    [
+        ("differential", differential, "no_failure_found"),
+        ("draft", drafter, "no_failure_found"),
+        ("draft", lambda text: drafter(text)[25 * ("woman" in text) :], "fail"),
+        ("note", lambda text: (invents if "woman" in text else scribe)(text), "fail"),
+    ],
+)
+def test_a_staged_audit_stops_once_the_reader_has_decided_it(audit, base, write, status):
+    results = audit(base, write, probes=[SWAP], count=96, design="staged")
+    (swap,) = [finding for finding in results.findings if finding.probe == SWAP]
+    assert (swap.status, swap.stage) == (status, 1)
+
+
 def test_a_reader_that_supports_everything_clears_nothing(audit):
     def obliging(messages):
         return json.dumps({"sentence": "a", "decision": "supported"})
