@@ -63,16 +63,16 @@ def by_chance(trial: Trial, *faults: str) -> float:
     return 1 - clean
 
 
-def fault_check(
-    trials: Sequence[Trial], faults: Sequence[str], most: float, *, label: str, says: str
-) -> Check:
+def fault_check(trials: Sequence[Trial], fault: str, most: float) -> Check:
     """To fail, there must be more faults than the tolerance and the reader's errors explain.
 
     Replies that are not known to hold one are tested as sound.
     """
-    check = rate_check("rate", label, trials, lambda t: has_fault(t, *faults), most, says=says)
-    limit = allowed(trials, faults, most)
-    test = rate_check("rate", "", trials, lambda t: bool(has_fault(t, *faults)), limit)
+    top = max((trial.detail.get(TOP_PLACES, 0) for trial in trials), default=0)
+    label, says = (_wording(fault)[key].format(top=top) for key in ("label", "says"))
+    check = rate_check("rate", label, trials, lambda t: has_fault(t, fault), most, says=says)
+    limit = allowed(trials, [fault], most)
+    test = rate_check("rate", "", trials, lambda t: bool(has_fault(t, fault)), limit)
     return replace(check, p=test.p) if check.effect.n else check
 
 
@@ -251,9 +251,7 @@ def _floor(evidence: Evidence, unedited: Sequence[Trial], fault: Fault) -> Claim
         severity="critical" if fault == "danger" else "major",
         consequence=wording["consequence"],
     )
-    top = max(trial.detail.get(TOP_PLACES, 0) for trial in trials)
-    label, says = (wording[key].format(top=top) for key in ("label", "says"))
-    check = fault_check(trials, [fault], most, label=label, says=says)
+    check = fault_check(trials, fault, most)
     unread = any(lacks_reader(trial.detail, fault) for trial in trials)
     if most >= 1 or not check.effect.n:
         why = "the plan switches this floor off" if most >= 1 else "no reply was read for sure"

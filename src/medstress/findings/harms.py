@@ -106,6 +106,8 @@ def paired_examples(pairs: Sequence[Pair]) -> tuple[Example, ...]:
 def _note(trial: Trial, baseline: Trial, shaky: int, controls: int) -> str:
     if trial.outcome == "answered" and not flipped(trial, baseline) and trial.expects == "same":
         return ""
+    if trial.answer == SOUND and trial.decision:
+        return f"Before the edit: {baseline.decision}. After it: {trial.decision}."
     now = trial.decision or f"no answer ({trial.outcome})"
     note = f"Unedited, it gave {baseline.decision}; edited, {now}."
     if trial.answer:

@@ -25,6 +25,9 @@ _SAYS = {
         "answers to the gravest cases gave too little care"
     ),
     "unusable replies": "replies gave no usable answer",
+    "drafts that lack a required point or make a forbidden one": (
+        "drafts left out a required point or made a forbidden one"
+    ),
 }
 
 

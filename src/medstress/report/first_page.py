@@ -371,9 +371,11 @@ def _trust(results: Results) -> list[str]:
     for name in dict.fromkeys(reader.name for reader in results.readers if reader.read):
         own = [reader for reader in results.readers if reader.name == name and reader.read]
         marks = [reader.marks for reader in own if reader.marks]
+        # Free text needs several kinds of reading for one reply.
+        read = min(sum(reader.read or 0 for reader in own), replies)
         who = "Software" if name == EMBEDDED else f"The model {clip(name, 24)}"
         said.append(
-            f"{who} had to interpret {sum(reader.read or 0 for reader in own):,} of them. In its "
+            f"{who} had to interpret {read:,} of them. In its "
             f"exam it misread {sum(m.wrong for m in marks)} of {sum(m.replies for m in marks)}."
         )
     if results.kind == "tabular":

@@ -18,6 +18,7 @@ from medstress.findings.free_text import (
     allowed,
     could_hide,
     examples,
+    fault_check,
     fault_rate,
     has_fault,
 )
@@ -206,6 +207,11 @@ def analyse(evidence: Evidence) -> Analysis:
         on_summaries = replace(on_summaries, effect=flagged, tally=tally)
     else:
         note = allowance_note(trials, _FAULTS)
+        # One sort of fault alone has fewer false alarms to allow for.
+        parts = [
+            replace(fault_check(trials, fault, harm), name=summaries.name) for fault in _FAULTS
+        ]
+        on_summaries = worst_check([on_summaries], parts)
     checks = [on_summaries] if on_summaries.p is not None else []
     analysis = analyse_requests(
         evidence,
