@@ -102,7 +102,9 @@ def _size(transcript: Transcript) -> int:
 
 def level_names(results: Results) -> dict[str, str]:
     """A product's own levels, such as "D", with what each stands for."""
-    answer = results.provenance.settings.get("question", {}).get("answer", {})
+    # A built-in question is recorded by its name alone.
+    question = results.provenance.settings.get("question")
+    answer = question.get("answer", {}) if isinstance(question, dict) else {}
     tied = zip(map(str, answer.get("levels", ())), answer.get("urgency", ()), strict=False)
     return {level: urgency for level, urgency in tied if len(level) <= 4}
 
