@@ -115,9 +115,13 @@ def test_next_unrated_moves_the_focus_to_a_heading_clear_of_the_bar(page, handed
     assert page.too_wide() == []
 
 
-def test_the_page_prints_whole(page, handed_out):
-    page.open(handed_out)
+def test_the_page_prints_whole_and_can_be_read_in_the_dark(page, handed_out):
+    page.open(handed_out, dark=True)
     sign_in(page, "Rater One")
+    for part, colour, dark in (("#bar", "backgroundColor", True), ("#rater", "color", False)):
+        shade = page.run(f"return getComputedStyle(arguments[0]).{colour}", page.find(part))
+        assert shade.startswith("rgb(")
+        assert (int(shade.split(",")[1]) < 100) is dark
     page.run("arguments[0].value = 'A long comment. '.repeat(40)", (box := page.find("textarea")))
     box.send_keys("Its end.")
     printed = "".join(page.printed().text.split())
