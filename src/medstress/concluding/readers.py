@@ -41,6 +41,11 @@ def reader_warnings(named: NamedReader | None, trials: Sequence[Trial]) -> list[
     warnings = []
     if named:
         warnings += [_failed(named, kind) for kind in _kinds(trials) if named.failed(kind)]
+        if named.name.startswith("medstress.validation."):
+            warnings.append(
+                "This is a demonstration: the reader is a stand-in that holds its exam's answers "
+                "and only matches words. It says nothing about a real product."
+            )
         if named.failed("facts"):
             warnings.append(
                 f"The reader {named.name} failed its exam on {READING_KINDS['facts']}, so the "
