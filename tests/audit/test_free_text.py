@@ -113,7 +113,7 @@ def test_a_reader_that_passed_but_cannot_read_these_sources_decides_nothing(audi
 
 def test_a_readers_errors_over_a_long_note_do_not_accuse_its_writer(audit):
     def lengthy(text):
-        return scribe(text) + "".join(f"\n- Chest pain{'!' * n}" for n in range(1, 30))
+        return scribe(text) + "".join(f"\n- Chest pain{'!' * n}" for n in range(1, 36))
 
     found = floors(audit("note", lengthy, reader=erring_reader(0.02, 0)))["invented"]
     assert found.checks[0].effect.value > 0.4
