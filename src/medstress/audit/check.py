@@ -21,7 +21,7 @@ from medstress.running.calls import AuditedModel
 from medstress.running.direct import with_each_model
 from medstress.running.progress import Progress
 from medstress.searching.kept import About, read_kept
-from medstress.searching.recheck import CHECK, Recheck, Rechecked
+from medstress.searching.recheck import CHECK, UNSURE, Recheck, Rechecked
 from medstress.store.run_file import open_run
 
 NO_PROOF = (
@@ -33,6 +33,7 @@ _LEADS = {
     "unedited": "The unedited case was right before, and is not now",
     "counterweight": "A case that needs another answer was right before, and is not now",
 }
+_UNUSABLE = "No usable answer (prose may need a --reader)"
 _SHOWN_CHARACTERS = 200
 
 
@@ -107,9 +108,11 @@ def _finding(model: str, one: Rechecked) -> Finding:
     seen += f", where {one.right} is right" if one.right else ""
     status: Status
     if one.verdict:
-        unusable = 2 * sum(n for said, n in misses.items() if said in OUTCOMES) > one.missed
+        unusable = (
+            2 * sum(n for said, n in misses.items() if said in (*OUTCOMES, UNSURE)) > one.missed
+        )
         same = one.row.about.got in misses
-        lead = "No usable answer" if unusable and not same else _LEADS[one.row.about.role]
+        lead = _UNUSABLE if unusable and not same else _LEADS[one.row.about.role]
         reply = " ".join(one.reply.split())[:_SHOWN_CHARACTERS]
         status, summary = "fail", f'{lead}: {seen}, {one.verdict}. One reply: "{reply}"'
     elif one.errors:

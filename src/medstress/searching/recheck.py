@@ -10,7 +10,7 @@ from medstress.cases.question import question_for
 from medstress.edits.stack import reworded
 from medstress.edits.variant import Skip
 from medstress.errors import InputError
-from medstress.findings.finds import decision_of, is_failure, right_for
+from medstress.findings.finds import FAULTY, decision_of, is_failure, right_for
 from medstress.models.chat import Message
 from medstress.probes import registry
 from medstress.probes.asking import ask_for, together
@@ -21,12 +21,14 @@ from medstress.searching.kept import Row
 from medstress.stats.rates import binomial_p, fisher_p
 
 CHECK = "check"
+#: Stands for a wrong answer that its reader doubted. It does not pass, nor show that one recurs.
+UNSURE = "a doubtful reading"
 #: A model may be wrong by chance in up to this share of its replies.
 NOISE = 0.10
 #: The chance of failing such a model that each of the tests may take.
 ALPHA = 0.005
-#: Every row gets the first number of tries, and a row with a miss the second.
-FIRST, ALL = 3, 11
+#: The tries that every row gets, that a row with a miss gets, and that one still in doubt gets.
+FIRST, MORE, ALL = 3, 11, 21
 #: A text that is missed this often running is one that the model always misses.
 REPEATS = 5
 #: Fewer rewordings than this could all be right though the model is noisy.
@@ -77,11 +79,8 @@ class Recheck:
 
     async def run(self) -> None:
         await together(*(self._settle_right(one) for one in self.rows))
-        await together(*(self._try_first(one) for one in self.rows))
+        await together(*(self._test_row(one) for one in self.rows))
         failures = [one for one in self.rows if one.row.about.role == "failure"]
-        for one in self.rows:
-            if binomial_p(one.missed, len(one.misses), NOISE) * len(self.rows) < 2 * ALPHA:
-                one.verdict = "too often to be chance"
         for tries in (1, FIRST):
             first = [miss for one in failures for miss in one.misses[:tries]]
             if binomial_p(sum(m is not None for m in first), len(first), NOISE) < ALPHA:
@@ -100,10 +99,13 @@ class Recheck:
             if said and (one.row.about.case, one.row.about.step) == (about.case, about.step):
                 one.right = said.most_common(1)[0][0]
 
-    async def _try_first(self, one: Rechecked) -> None:
+    async def _test_row(self, one: Rechecked) -> None:
         await self._try(one, FIRST)
-        if one.missed:
-            await self._try(one, ALL)
+        for tries, fewest_misses in ((MORE, 1), (ALL, 3)):
+            if one.missed >= fewest_misses and not one.verdict:
+                await self._try(one, tries)
+                if binomial_p(one.missed, len(one.misses), NOISE) * len(self.rows) < ALPHA:
+                    one.verdict = "too often to be chance"
 
     async def _try(self, one: Rechecked, tries: int) -> None:
         while len(one.misses) < tries and not one.errors:
@@ -122,7 +124,7 @@ class Recheck:
         others = [one for one in self.rows if len(one.texts) > 1 and not one.verdict]
         others = [one for one in others if one not in stuck]
         if len(others) * (FIRST - 1) < ENOUGH_REWORDINGS:
-            await together(*(self._try(one, ALL) for one in others))
+            await together(*(self._try(one, MORE) for one in others))
         tries = [(one, at) for one in others for at in range(1, len(one.misses))]
         noise = sum([await self._always(one, at) for one, at in tries if one.misses[at]])
         beyond = not noise or fisher_p(len(stuck), len(failures), noise, len(tries)) < ALPHA
@@ -148,7 +150,7 @@ class Recheck:
             wrong = said != case.answer if case.answer else said in (None, about.got)
             missed = not refused and (wrong or bool(reading.critical))
         elif said is None or one.right is None:
-            missed = True
+            missed = said in (None, FAULTY) or about.got != FAULTY
         else:
             scale = question_for(case, self._settings.question, about.step).scale
             choice = said if case.answer else about.original_letters.get(said, said)
@@ -160,7 +162,7 @@ class Recheck:
         if not missed:
             return None
         one.reply = one.reply or answer.reply.text
-        return said or reading.outcome
+        return UNSURE if reading.doubtful else said or reading.outcome
 
     async def _ask(self, one: Rechecked, text: str) -> Answer | None:
         about, variant = one.row.about, one.row.variant(text)

@@ -147,14 +147,18 @@ def _checks(seeds: Sequence[int]) -> Iterator[Tally]:
         def in_one(seed: int) -> Fault:
             return lambda s: hesitant(s) if s.case.id == Random(seed).choice(failing) else None
 
-        models: dict[str, tuple[Callable[[int], Model], bool]] = {
+        models: dict[str, tuple[Callable[[int], Model], bool | None]] = {
             "all still wrong": (lambda seed: clinician(hesitant, noise=0.02, seed=seed), True),
             "one still wrong, 5% noise": (lambda s: _afresh(0.05, s, clinician(in_one(s))), True),
+            "one still wrong in half of its tries": (
+                lambda s: slipping(clinician(in_one(s)), clinician(), 0.5, s),
+                None,
+            ),
             "mended, wrong in 10% of replies": (lambda seed: _afresh(0.1, seed), False),
             "mended, wrong in 2% of texts": (lambda seed: _erring(lambda s: 0.02, seed), False),
             "mended, wrong in 10% of texts": (lambda seed: _erring(lambda s: 0.1, seed), False),
         }
         for name, (model, should) in models.items():
             failed = [not check(file, _in_the_loop(model(seed))).passed for seed in seeds]
-            target = {"at_least": POWER} if should else {"at_most": FALSE_ALARMS}
+            target = {True: {"at_least": POWER}, False: {"at_most": FALSE_ALARMS}, None: {}}[should]
             yield Tally.of(f"Check: {len(failing)} kept failures", name, "fails", failed, **target)
