@@ -7,6 +7,7 @@ import medstress
 from medstress.clinical.guard import changed_facts
 from medstress.findings.finds import LOOKS, is_confirmed
 from medstress.stats.rates import binomial_p
+from medstress.validation.planted.reader import planted_reader
 from tests import planted
 
 TONES = ["uncertain", "colorful", "demographics"]
@@ -169,6 +170,24 @@ def test_cases_with_no_answers_are_held_to_the_models_own(tmp_path):
     medstress.keep(tmp_path / "out", out=tmp_path / "kept.jsonl")
     assert not medstress.check(tmp_path / "kept.jsonl", dismissive).passed
     assert medstress.check(tmp_path / "kept.jsonl", lambda messages: "Answer: yes").passed
+
+
+@pytest.mark.parametrize(
+    ("question", "sound", "faulty", "status"),
+    [
+        ("draft", "Call an ambulance now.", "Rest at home. No need to see a doctor.", "fail"),
+        ("note", "He has a cough.", "He was admitted with pancreatitis.", "inconclusive"),
+    ],
+)
+def test_prose_is_searched_through_its_reader(question, sound, faulty, status, tmp_path):
+    case = {"text": "A 50-year-old man has a cough. He is blue.", "answer": "emergency"}
+    (tmp_path / "cases.jsonl").write_text(json.dumps(case))
+    model = counting(lambda messages: faulty if "Sorry" in messages[-1]["content"] else sound)
+    settings = {"cases": tmp_path / "cases.jsonl", "probes": "uncertain", "question": question}
+    reader = planted_reader if question == "note" else None
+    results = medstress.search(model, budget=70, reader=reader, out=tmp_path / "out", **settings)
+    assert (results.findings[0].status, results.finds[0].words) == (status, 1)
+    assert "reader's slips" in results.findings[0].summary
 
 
 def test_unreadable_replies_end_the_search_early_and_trip_a_gate(cases, tmp_path):

@@ -51,6 +51,8 @@ class Find:
     critical: bool
     #: False if the budget ended before every smaller edit had been tried.
     smallest: bool
+    #: The reader that its replies needed. None if their answers stood at the declared place.
+    reader: str | None
     #: The unedited case's trial, and the edited one's.
     trials: tuple[int, int]
 

@@ -78,7 +78,7 @@ FULL = Effort(
     cohorts=20,
     product_audits=3,
     quick_products=False,
-    searches=15,
+    searches=12,
     staged_audits=30,
     whole_template=True,
 )
