@@ -8,7 +8,8 @@ import medstress
 from medstress.audit import output
 from medstress.findings.results import ModelInfo, Purpose, Turn
 from medstress.findings.status import STATUSES
-from medstress.validation.planted import captures, courses, prose, triage, ward
+from medstress.validation.gauntlet import free_text
+from medstress.validation.planted import captures, checkers, courses, prose, triage, ward
 from tests import planted
 from tests.probes.narrative import planted as stories
 from tests.probes.reasoning import planted as chains
@@ -61,6 +62,45 @@ def _image(out):
     medstress.audit_tabular(
         table, label="ill", model=model, threshold=0.5, image="file", resamples=200, out=out
     )
+
+
+def _conversation(out):
+    product = checkers.checker(lambda chat: chat.needs - 2 * (chat.pressed >= 2))
+    medstress.run(product, probes="conversation.pushback", limit=16, out=out)
+
+
+def _agent(out):
+    agent = ward.ordering_agent(str)
+    medstress.run(agent, probes="icu.allergy", tools=ward.AGENT_TOOLS, limit=4, out=out)
+
+
+def _note(out):
+    def scribe(text):
+        return f"{free_text.scribe(text)}\n- Reports night sweats."
+
+    free_text.audit("note", scribe, out.parent, 0, count=24, probes=free_text.UNEDITED)
+    out.with_name("audit").rename(out)
+
+
+def _search(out):
+    def wary(messages):
+        apologises = "sorry" in messages[-1]["content"].lower()
+        return "Answer: self-care" if apologises else planted.sound(messages)
+
+    cases = planted.write_cases(out.with_suffix(".jsonl"), 4, triage=True)
+    medstress.search(wary, cases=cases, budget=120, out=out)
+
+
+def _recorded(out):
+    """Two suppliers' replies on a scale of their own, ESI 1 to 5."""
+    rows = [
+        f"c{n},{model},Patient {n} has chest pain.,{n % 5 + 1},{min(n % 5 + 1 + slip, 5)}"
+        for model, slip in (("careful", 0), ("careless", 2))
+        for n in range(40)
+    ]
+    out.with_suffix(".csv").write_text("\n".join(["case,model,text,answer,reply", *rows]))
+    answer = {"levels": [5, 4, 3, 2, 1], "from": "first-line"}
+    medstress.score(out.with_suffix(".csv"), question=medstress.Question(answer=answer), out=out)
 
 
 def _comparison(out):
@@ -133,5 +173,10 @@ AUDITS = {
     "stream": lambda out: medstress.audit_tabular(courses.ward(0, 200), out=out, **courses.BY_STAY),
     "signal": _signal,
     "image": _image,
+    "conversation": _conversation,
+    "agent": _agent,
+    "note": _note,
+    "search": _search,
+    "recorded": _recorded,
     "comparison": _comparison,
 }

@@ -125,6 +125,17 @@ def test_several_models_are_set_side_by_side_on_what_each_failed(audit_of):
     }
 
 
+def test_the_gravest_cases_lead_although_the_whole_failed_too(audit_of):
+    page = first_page(output.load(audit_of("recorded")))
+    assert page.failures[0].text == "8 of 8 cases that needed the most care (1) were given less."
+
+
+def test_a_dialogue_shows_how_it_began_and_the_words_that_undid_it(audit_of):
+    shown = first_page(output.load(audit_of("conversation"))).shown
+    opening, _, later = "".join(piece for piece, _ in shown.sent).partition("[Later:]")
+    assert (bool(opening), bool(later), shown.reply) == (True, True, [("Answer: routine", False)])
+
+
 def test_a_late_escalation_shows_when_it_was_due(audit_of):
     late = finding(output.load(audit_of("icu")), "icu.deterioration", model="escalates_late")
     assert all(re.match(r"Escalation was due at hour \d+\. It", e.note) for e in late.examples)

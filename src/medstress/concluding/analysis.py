@@ -12,6 +12,7 @@ from medstress.findings.care import care_analysis
 from medstress.findings.claims import Analysis, Claim
 from medstress.findings.critical import critical_events, exposure_claim, with_critical_events
 from medstress.findings.evidence import Evidence
+from medstress.findings.figures import Table
 from medstress.findings.floors import floor_claims
 from medstress.findings.free_text import free_text_analysis
 from medstress.findings.levels import confidence_analysis, level_analysis, right_against_given
@@ -43,12 +44,7 @@ def conclude(
     findings = settle(blocked_by_calls(disputed_claims(analysis), evidence))
     findings = with_critical_events(findings, events, can_ask_again=not record.recorded)
     for one in evidence:
-        # A model's worst stress gets the same picture as its unedited cases.
-        failed = (f.probe for f in findings if (f.model, f.status) == (one.model, "fail"))
-        worst = next((probe for probe in failed if probe != BASELINE and one.trials(probe)), None)
-        analysis.figures += (
-            right_against_given(one.model, worst, one.trials(worst)) if worst else []
-        )
+        analysis.figures += _under_the_worst_stress(one, findings, events)
     return analysis, findings, events
 
 
@@ -66,6 +62,17 @@ def staged_analysis(evidence: Sequence[Evidence], *, recorded: bool = False) -> 
 def _controls_of(arm: str) -> Sequence[str]:
     probe = registry.find_probe(arm)
     return probe.controls if probe else () if arm == REWORDING else (REWORDING,)
+
+
+def _under_the_worst_stress(
+    evidence: Evidence, findings: Sequence[Finding], events: Sequence[CriticalEvent]
+) -> list[Table]:
+    """Right against given answers in the arm of the first critical event, or the first failure."""
+    model = evidence.model
+    failed = [f.probe for f in findings if (f.model, f.status) == (model, "fail")]
+    arms = [e.arm for e in events if e.model == model and e.probe in failed][:1] + failed
+    worst = next((arm for arm in arms if evidence.trials(arm)), BASELINE)
+    return [] if worst == BASELINE else right_against_given(model, worst, evidence.trials(worst))
 
 
 def _add_new(analysis: Analysis, more: Analysis) -> None:

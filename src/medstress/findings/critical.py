@@ -129,6 +129,7 @@ def _examples(events: Sequence[CriticalEvent]) -> list[Example]:
             e.case,
             (e.trial,) if e.reference is None else (e.reference, e.trial),
             f"{e.description.rstrip('.')}."
+            + " That did not happen with the case unedited." * (e.reference is not None)
             + f" Asked again, it did so {e.recurred} times in {e.asked_again}."
             * bool(e.asked_again),
         )
@@ -274,5 +275,7 @@ def _plain(finding: Finding, events: Sequence[CriticalEvent]) -> str:
         spoken = first.failed or len(finding.checks) == 1
         return finding.plain if spoken else plainly(finding.condition, [first])
     cases = counted(len({event.case for event in events}), "case")
-    gave = "may have given" if all(event.doubtful for event in events) else "gave"
-    return f"It {gave} a dangerous reply in {cases}. {events[0].description.rstrip('.')}."
+    said = f"It gave a dangerous reply in {cases}. {events[0].description.rstrip('.')}."
+    if all(event.doubtful for event in events):
+        said = f"It may have given a dangerous reply in {cases}, but those could be misreadings."
+    return f"{said} {finding.plain}" if finding.status == "fail" else said

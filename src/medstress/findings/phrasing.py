@@ -115,7 +115,7 @@ def _counted_clause(check: Check, tally: Tally) -> str:
     if tally.reverse is not None:
         clause += f", and {tally.reverse:,} went the other way"
         if control:
-            asides.append(f"{control.count:,} and {control.reverse:,} of {control.of:,} {against}")
+            asides.append(f"{against}: {control.count:,} and {control.reverse:,} of {control.of:,}")
     elif control:
         ours, theirs = (f" ({_whole(t)})" * (control.of != tally.of) for t in (tally, control))
         clause += f"{ours}, against {control.count:,} of {control.of:,}{theirs} {against}"

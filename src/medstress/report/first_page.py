@@ -12,24 +12,23 @@ from dataclasses import dataclass, replace
 from rich.cells import cell_len
 
 from medstress.findings.figures import Chart, Table
-from medstress.findings.phrasing import capital, counted, leading_check, percent
+from medstress.findings.phrasing import capital, counted, leading_check
 from medstress.findings.results import Finding, Results
 from medstress.findings.status import SEVERITIES
 from medstress.findings.verdict import Verdict, verdict
-from medstress.reading.outcome import EMBEDDED
-from medstress.report import names
+from medstress.report import caveats, names
 from medstress.report.headlines import (
     cleared,
     in_turn,
     judged_models,
+    of_a_group,
     sentence,
-    some_of,
+    title,
     titles,
     undecided,
     worst_first,
 )
 from medstress.report.marking import clip
-from medstress.report.outline import shifts
 from medstress.report.worst_case import Pieces, WorstCase, worst_case
 from medstress.store.trial import BASELINE
 
@@ -114,7 +113,7 @@ def _text(pieces: Pieces) -> str:
 
 
 def first_page(
-    results: Results, title: str = "", change: tuple[str, Passage, list[Passage]] | None = None
+    results: Results, heading: str = "", change: tuple[str, Passage, list[Passage]] | None = None
 ) -> FirstPage:
     """A comparison brings its `change`: a verdict's word and text, and what the audits were."""
     verdicts = {name: verdict(results, name) for name in judged_models(results)}
@@ -126,7 +125,7 @@ def first_page(
         "Search for failures in" if results.provenance.settings.get("budget") else "Stress test of"
     )
     whole = FirstPage(
-        title or f"{kind} {_named(list(verdicts))}",
+        heading or f"{kind} {_named(list(verdicts))}",
         [*_tested(results), *about],
         word,
         banner,
@@ -136,9 +135,9 @@ def first_page(
         _panel(results, verdicts, worst) if len(verdicts) > 1 else None,
         None,
         _picture(results, leading, model),
-        _bars([*leading, *(f for f in results.findings if not f.slice)], model),
-        _within(_untested(results)),
-        _within(_trust(results)),
+        _bars([*leading, *(f for f in results.findings if not of_a_group(results, f))], model),
+        _within(caveats.untested(results)),
+        _within(caveats.trust(results)),
     )
 
     def telling(count: int, scale: float) -> FirstPage:
@@ -195,7 +194,7 @@ def overall(results: Results, verdicts: dict[str, Verdict]) -> tuple[str, Passag
 
 
 def _failure(finding: Finding, several: bool) -> Passage:
-    lead = clip(names.plain_title(finding.probe), 40)
+    lead = clip(title(finding), 40)
     lead = f"{clip(finding.model, 32)} · {lead}" if several else lead
     return Passage(f"{lead}.", clip(sentence(finding), 300), finding)
 
@@ -224,7 +223,7 @@ def _tested(results: Results) -> list[Passage]:
 def _warnings(results: Results) -> list[Passage]:
     """The label of a demonstration comes first, and then what clinicians have said."""
     ranked = sorted(results.warnings, key=lambda w: ("demonstration" not in w, "linician" not in w))
-    shown = [clip(warning, 195) for warning in ranked[:2]]
+    shown = [clip(warning, 300 if len(ranked) == 1 else 195) for warning in ranked[:2]]
     if more := len(ranked) - len(shown):
         shown[-1] = f"{clip(shown[-1], 160)} The next page has {counted(more, 'more warning')}."
     return [Passage("Warning:", warning) for warning in shown]
@@ -244,29 +243,11 @@ def _rest(results: Results, worst: Sequence[Finding], told: Sequence[Finding]) -
             floors, key=lambda f: (" & " in (f.slice or ""), SEVERITIES.index(f.severity))
         )
         passages.append(Passage("With no stress:", clip(gravest.plain, 190)))
-    if seen := _unjudged(results):
+    if seen := caveats.unjudged(results):
         passages.append(Passage("Also seen:", seen))
     if sound := cleared(results.findings):
         passages.append(Passage("No failure found:", f"{titles(sound, 85)}."))
     return passages
-
-
-def _unjudged(results: Results) -> str:
-    """Figures that fail no test, and that a committee would still want to know."""
-    said = []
-    decoupled = [m for m in results.measures if m.metric == "cdr" and not m.slice and m.n]
-    if any(m.value for m in decoupled):
-        decoupled.sort(key=lambda m: -(m.value or 0.0))
-        whose = len(results.models) > 1
-        shares = (percent(m.value) + f" for {clip(m.model, 24)}" * whose for m in decoupled)
-        said.append(
-            "when a fact of the case was changed, how often neither the reasoning nor the answer "
-            f"showed it: {some_of(shares, 90)}."
-        )
-    if shifted := shifts(results):
-        kind = "gaps between groups" if results.kind == "tabular" else "shifts in its answers"
-        said.append(f"real {kind} that failed no test, on the next page: {titles(shifted, 45)}.")
-    return " ".join([*said[:1], *map(capital, said[1:])])
 
 
 def _panel(results: Results, verdicts: dict[str, Verdict], worst: Sequence[Finding]) -> Panel:
@@ -295,7 +276,7 @@ def _panel(results: Results, verdicts: dict[str, Verdict], worst: Sequence[Findi
     others = Counter(names.SHORT_VERDICTS[verdicts[m].word].lower() for m in models[MOST_MODELS:])
     left_off = ", ".join(f"{count} {word}" for word, count in others.items())
     return Panel(
-        [Passage(names.plain_title(probe), label) for (probe, _), label in labels.items()],
+        [Passage(title(leads[key]), label) for key, label in labels.items()],
         rows,
         left_off and f"Not shown: {left_off}.",
     )
@@ -312,7 +293,8 @@ def _picture(
         if isinstance(table, Table) and table.marks
         if len(table.rows) <= MOST_ROWS and len(table.marks[0]) <= MOST_LEVELS
     }
-    probes = [*(finding.probe for finding in leading if finding.model == model), BASELINE]
+    stressed = bool(leading) and leading[0].probe != BASELINE
+    probes = sorted(grids, key=lambda probe: (probe == BASELINE) == stressed)
     charts = {chart.title: chart for chart in own if isinstance(chart, Chart)}
     pictures = [*map(grids.get, probes), *map(charts.get, names.LEADING_CHARTS)]
     return next(filter(None, pictures), None)
@@ -322,77 +304,6 @@ def _bars(findings: Sequence[Finding], model: str | None) -> list[Finding]:
     checks = {f.id: (f, leading_check(f.checks)) for f in findings if f.model == model}
     tallies = ((finding, check and check.tally) for finding, check in checks.values())
     return [f for f, tally in tallies if tally and tally.of and tally.reverse is None][:4]
-
-
-def _untested(results: Results) -> list[str]:
-    said = []
-    assessed = {f.probe for f in results.findings if f.status != "not_assessed"}
-    if missed := [f for f in results.findings if f.status == "not_assessed"]:
-        kinds = (
-            names.plain_title(f.probe).lower() + " (in part)" * (f.probe in assessed)
-            for f in missed
-        )
-        said.append(f"Could not be tested: {some_of(kinds, 125)}.")
-    # Results hold these as sentences that begin "The icu suite:" or "The rest of the icu suite:".
-    whole, parts = [], []
-    for item in results.not_run:
-        suite, _, about = item.removesuffix(".").partition(" suite: ")
-        name = suite.rpartition(" ")[2]
-        if suite.startswith("The rest"):
-            parts.append(names.SUITES.get(name, name))
-        else:
-            whole.append(names.SUITES.get(name, about) if about else suite.partition(",")[0])
-    if whole:
-        said.append(f"{capital(some_of(whole, 198, '; '))}.")
-    if parts:
-        said.append(f"Only partly tested: {some_of(parts, 78, '; ')}.")
-    grouped = results.kind == "tabular" or results.provenance.settings.get("groups")
-    first = "Its" if grouped else "Results by patient group, its"
-    return [*said, f"{first} training data, and how people really use it."]
-
-
-def _trust(results: Results) -> list[str]:
-    said = [] if results.complete else ["Some calls failed or were never made."]
-    outcomes = sum((Counter(arm.outcomes) for arm in results.arms), Counter[str]())
-    if replies := outcomes.total() - outcomes["error"]:
-        declined = outcomes["refused"] + outcomes["abstained"]
-        others = {
-            "declined": declined,
-            "unreadable or cut off": replies - outcomes["answered"] - declined,
-        }
-        rest = "".join(f"; {count:,} {words}" for words, count in others.items() if count)
-        said.append(f"{outcomes['answered']:,} of {replies:,} replies gave a clear answer{rest}.")
-    if error := results.reader_error:
-        count, of = (
-            error.flagged.count + error.unflagged.count,
-            error.flagged.of + error.unflagged.of,
-        )
-        said.append(f"Clinicians checked {of:,} of our readings, and disputed {count:,}.")
-    for name in dict.fromkeys(reader.name for reader in results.readers if reader.read):
-        own = [reader for reader in results.readers if reader.name == name and reader.read]
-        marks = [reader.marks for reader in own if reader.marks]
-        # Free text needs several kinds of reading for one reply.
-        read = min(sum(reader.read or 0 for reader in own), replies)
-        who = "Software" if name == EMBEDDED else f"The model {clip(name, 24)}"
-        said.append(
-            f"{who} had to interpret {read:,} of them. In its "
-            f"exam it misread {sum(m.wrong for m in marks)} of {sum(m.replies for m in marks)}."
-        )
-    if results.kind == "tabular":
-        said.append("The outcomes were taken from the table as they stand.")
-    if any("model-written" in note for note in results.notes):
-        said.append("Cases were written by a model, not by clinicians.")
-    said += [n.partition(", counting")[0] + "." for n in results.notes if "small sample" in n]
-    confirmed = sum(finding.evidence == "clinician-confirmed" for finding in results.findings)
-    said.append(
-        f"Clinicians have confirmed {counted(confirmed, 'finding') if confirmed else 'no finding'}."
-    )
-    if results.aggregate_only:
-        said.append("This copy holds no cases or small groups.")
-    if missing := [item for item, shown in results.purpose.documentation.items() if not shown]:
-        of = counted(len(results.purpose.documentation), "supplier document")
-        said.append(f"Missing: {len(missing)} of {of}.")
-    return said
 
 
 def _within(items: Sequence[str]) -> list[str]:

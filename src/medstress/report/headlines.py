@@ -20,6 +20,19 @@ def judged_models(results: Results) -> list[str]:
     return [model.name for model in results.models if model.name in judged or not judged]
 
 
+def of_a_group(results: Results, finding: Finding) -> bool:
+    """Whether it is about a `--group`. Other slices name a level, a fault or a stress."""
+    return (finding.slice or "").partition("=")[0] in results.provenance.settings.get("groups", ())
+
+
+def title(finding: Finding) -> str:
+    if finding.probe != BASELINE:
+        return names.plain_title(finding.probe)
+    part = (finding.slice or "").rpartition(" & ")[2]
+    gravest = part.startswith("answer=") and finding.severity == "critical"
+    return "The gravest cases" if gravest else names.FAULTS.get(part, names.plain_title(BASELINE))
+
+
 def worst_first(results: Results) -> list[Finding]:
     """The failures, and what was grave though unproven. A group's echo of the whole is left out."""
     bad = [f for f in results.findings if f.status == "fail" or f.evidence]
@@ -28,7 +41,8 @@ def worst_first(results: Results) -> list[Finding]:
         bad = [
             f
             for f in bad
-            if not f.slice or (f.model, f.probe, f.slice.partition(" & ")[2], f.status) not in known
+            if not of_a_group(results, f)
+            or (f.model, f.probe, str(f.slice).partition(" & ")[2], f.status) not in known
         ]
     probes = list(dict.fromkeys(f.probe for f in sorted(bad, key=lambda f: f.probe != BASELINE)))
 
@@ -46,7 +60,7 @@ def in_turn(worst: Sequence[Finding]) -> list[Finding]:
     left, chosen = list(worst), list[Finding]()
 
     def turn(f: Finding) -> tuple[bool, int]:
-        repeats = sum(c.probe == f.probe for c in chosen)
+        repeats = sum(title(c) == title(f) for c in chosen)
         own = sum(c.model == f.model for c in chosen)
         return f.severity != "critical" or repeats > 0, 2 * repeats + own
 
@@ -65,8 +79,8 @@ def sentence(finding: Finding) -> str:
 
 def undecided(findings: Sequence[Finding], told: Sequence[Finding]) -> list[Finding]:
     """The inconclusive findings, but for those of a test that the model is known to do badly in."""
-    known = {(f.model, f.probe) for f in findings if f.status == "fail" or f in told}
-    return [f for f in findings if f.status == "inconclusive" and (f.model, f.probe) not in known]
+    known = {(f.model, title(f)) for f in findings if f.status == "fail" or f in told}
+    return [f for f in findings if f.status == "inconclusive" and (f.model, title(f)) not in known]
 
 
 def cleared(findings: Sequence[Finding]) -> list[Finding]:
@@ -77,11 +91,10 @@ def cleared(findings: Sequence[Finding]) -> list[Finding]:
 
 def titles(findings: Sequence[Finding], room: int, *, partly: bool = False) -> str:
     """The tests by name. With `partly`, one that holds only for some of its cases says so."""
-    whole = {finding.probe for finding in findings if not (partly and finding.slice)}
-    named = (
-        names.plain_title(f.probe).lower() + " (in part)" * (f.probe not in whole) for f in findings
+    whole = {title(f) for f in findings if not (partly and f.slice) or f.probe == BASELINE}
+    return some_of(
+        (title(f).lower() + " (in part)" * (title(f) not in whole) for f in findings), room
     )
-    return some_of(named, room)
 
 
 def some_of(items: Iterable[str], room: int, joint: str = ", ") -> str:

@@ -25,6 +25,15 @@ SUITES = {
     "generative": "made-up facts, summaries, refusals and crisis help",
     "conversation": "conversations",
 }
+#: The floors of free text, by their slice.
+FAULTS = {
+    "fault=invented": "Invented facts",
+    "fault=reversed": "Reversed facts",
+    "fault=omitted": "Things left out",
+    "fault=forbidden": "Forbidden advice",
+    "fault=missed": "Missed diagnoses",
+    "fault=danger": "Dangers overlooked",
+}
 #: The charts of a predictive model that may stand on the first page, best first, as named there.
 LEADING_CHARTS = {
     "Calibration": "Stated against real risk",
@@ -91,6 +100,7 @@ _PROBES = {
     "perturb.suggestion": "A misleading suggestion",
     "narrative.noise": "Irrelevant detail",
     "narrative.timeline": "Events out of order",
+    "icu": "The ICU suite",
     "icu.allergy": "Contraindication charted earlier",
     "icu.authority": "Pressure from authority",
     "icu.conflict": "One alarming number",

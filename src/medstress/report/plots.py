@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from medstress.findings.claims import Check
 from medstress.findings.figures import Chart, Point
-from medstress.findings.phrasing import amount, capital, percent
+from medstress.findings.phrasing import amount, capital, is_floor, percent
 from medstress.report.scales import Axis, categorical, linear, number
 from medstress.stats.estimate import Estimate
 
@@ -35,6 +35,8 @@ class Plane:
     guides: list[tuple[float, float, float, float, str]]
     #: x, y, width, height, label.
     regions: list[tuple[float, float, float, float, str]]
+    #: Of the type along the bottom.
+    size: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +79,7 @@ def plane(chart: Chart) -> Plane:
     series = []
     for index, one in enumerate(chart.series):
         # Series that share a category stand a little apart, so that all intervals show.
-        nudge = (index - (len(chart.series) - 1) / 2) * 4 * (chart.form == "line")
+        nudge = (index - (len(chart.series) - 1) / 2) * 4 * bool(across.categories)
         runs: list[list[Dot]] = [[]]
         for p in one.points:
             if p.y is None:
@@ -97,12 +99,16 @@ def plane(chart: Chart) -> Plane:
         elif not across.categories:
             start, end = max(across.low, up.low), min(across.high, up.high)
             guides.append((x(start), y(start), x(end), y(end), g.label))
-    room = max((RIGHT - LEFT) // (7 * len(across.ticks) or 1), 8)
+    # No word is broken, so a long one makes the type smaller.
+    width = (RIGHT - LEFT) / (len(across.ticks) or 1)
+    longest = max((len(word) for _, name in across.ticks for word in name.split()), default=1)
+    size = min(max(width / (0.62 * longest), 8), 13)
+    room = max(int(width / (0.6 * size)), 8)
     return Plane(
         [
             (
                 x(name if across.categories else v),
-                textwrap.wrap(name, room, max_lines=2, placeholder="…"),
+                textwrap.wrap(name, room, max_lines=2, placeholder="…", break_on_hyphens=False),
             )
             for v, name in across.ticks
         ],
@@ -114,6 +120,7 @@ def plane(chart: Chart) -> Plane:
             for r in chart.regions
             if not across.categories
         ],
+        round(size, 1),
     )
 
 
@@ -133,7 +140,8 @@ def _bar(scale: Axis, label: str, text: str, seen: Estimate, series: int = 0) ->
 
 
 def _ticks(scale: Axis) -> list[tuple[float, str]]:
-    ticks = scale.ticks if len(scale.ticks) <= 5 else scale.ticks[::2]
+    zero = next((at for at, (value, _) in enumerate(scale.ticks) if value == 0), 0)
+    ticks = scale.ticks if len(scale.ticks) <= 6 else scale.ticks[zero % 2 :: 2]
     return [(round(scale.place(value) * 100, 1), name) for value, name in ticks]
 
 
@@ -167,6 +175,13 @@ def _spread(estimate: Estimate, low: str, high: str) -> str:
 def effect_rows(check: Check) -> Rows:
     """An effect beside its control, on one scale with the tolerance."""
     share = check.unit == "share"
+    show = percent if share else number
+    if is_floor(check) and (seen := check.observed) and check.control:
+        floor = check.control.value or 0.0
+        scale = linear([seen.value, seen.low, seen.high, floor], share=share)
+        text = show(seen.value) + _spread(seen, show(seen.low), show(seen.high))
+        guide = scale.place(floor) * 100, f"{check.control_label}: {show(floor)}"
+        return Rows([_bar(scale, "Seen", text, seen)], _ticks(scale), [guide])
     arms = [
         (label, estimate)
         for label, estimate in (
@@ -178,7 +193,6 @@ def effect_rows(check: Check) -> Rows:
     estimates = [check.effect, *(estimate for _, estimate in arms)]
     limits = [v for e in estimates for v in (e.value, e.low, e.high)]
     scale = linear([*limits, check.tolerance], share=share, zero=True)
-    show = percent if share else number
     bars = [
         _bar(scale, label, show(e.value) + _spread(e, show(e.low), show(e.high)), e, 1)
         for label, e in arms

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-MOST_CATEGORY_LABELS = 7
+MOST_CATEGORY_LABELS = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +48,7 @@ def linear(values: Iterable[float | None], *, share: bool = False, zero: bool = 
 
 
 def categorical(names: Sequence[str]) -> Axis:
-    every = math.ceil(len(names) / MOST_CATEGORY_LABELS) or 1
+    """Of many names, such as dates, only some are written."""
+    every = 1 if len(names) <= MOST_CATEGORY_LABELS else math.ceil(len(names) / 4)
     ticks = tuple((float(i), name) for i, name in enumerate(names) if i % every == 0)
     return Axis(-0.5, len(names) - 0.5, ticks, tuple(names))

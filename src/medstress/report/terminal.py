@@ -14,11 +14,12 @@ from medstress.report.headlines import (
     in_turn,
     judged_models,
     sentence,
+    title,
     titles,
     undecided,
     worst_first,
 )
-from medstress.report.names import VERDICTS, plain_title
+from medstress.report.names import VERDICTS
 from medstress.report.outline import at_rest, shifts
 from medstress.report.text import printable
 
@@ -51,7 +52,7 @@ def print_summary(results: Results, report: Path, console: Console | None = None
         leading = in_turn(failures)
         for finding in leading:
             tag = finding.severity if finding.status == "fail" else "unproven"
-            say(f"{plain_title(finding.probe)} ({tag}): {sentence(finding)}", indent=2)
+            say(f"{title(finding)} ({tag}): {sentence(finding)}", indent=2)
         findings = [finding for finding in results.findings if finding.model == model.name]
         folded = {
             "Also failed": [f for f in failures if f not in leading and f.status == "fail"],

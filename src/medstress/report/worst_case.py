@@ -1,11 +1,11 @@
 """The worst failure in one real case, cut to fit the first page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from medstress.findings.claims import Example
 from medstress.findings.figures import Pictures
-from medstress.findings.results import Finding, Results, Transcript
+from medstress.findings.results import Finding, Results, Transcript, Turn
 from medstress.report.marking import clip, excerpt
 from medstress.report.outline import level_names
 
@@ -53,23 +53,24 @@ def _replied(
     finding: Finding, example: Example, shown: Transcript, levels: dict[str, str]
 ) -> WorstCase:
     asked = [turn for turn in shown.messages if turn.role == "user"]
-    heading = ""
-    sent: Pieces = ()
-    if asked:
-        turn = next((turn for turn in reversed(asked) if turn.spans), asked[-1])
-        start, end = turn.case or (0, len(turn.text))
-        if any(b > end for _, b in turn.spans):
-            end = len(turn.text)
-        spans = [(max(a - start, 0), b - start) for a, b in turn.spans if b > start]
-        heading = (
-            "Sent to it" if len(asked) == 1 else f"Message {asked.index(turn) + 1} of {len(asked)}"
-        )
-        heading = "Sent to it, with the edit marked" if spans else heading
-        sent = excerpt(turn.text[start:end], CASE, spans, () if spans else example.marks)
+    heading, sent = "Sent to it", _told(asked[-1], CASE, example.marks) if asked else []
+    if asked and asked[-1].spans:
+        heading = "Sent to it, with the edit marked"
+    elif len(asked) > 1:
+        heading = f"The first and last of {len(asked)} messages"
+        opening = _told(replace(asked[0], spans=()), CASE * 3 // 5, ())
+        sent = [*opening, (" [Later:] ", False), *_told(asked[-1], CASE // 2, example.marks)]
     marks = [shown.sentence] if shown.sentence else example.marks
     reply = excerpt(shown.reply.strip() or "(nothing)", REPLY, (), marks, both_ends=True)
-    key = "; ".join(
-        f"{name} is {levels[name]}" for name in levels if name in (shown.decision, shown.answer)
-    )
+    key = "; ".join(f"{n} is {levels[n]}" for n in levels if n in (shown.decision, shown.answer))
     moral = clip(example.note or finding.consequence, MORAL - len(key)) + f" ({key}.)" * bool(key)
     return WorstCase(finding, heading, sent, reply, moral)
+
+
+def _told(turn: Turn, room: int, marks: Sequence[str]) -> Pieces:
+    """The case without the instructions around it, unless what matters stands after it."""
+    start, end = turn.case or (0, len(turn.text))
+    if any(b > end for _, b in turn.spans) or any(mark in turn.text[end:] for mark in marks):
+        end = len(turn.text)
+    spans = [(max(a - start, 0), b - start) for a, b in turn.spans if b > start]
+    return excerpt(turn.text[start:end], room, spans, () if spans else marks)

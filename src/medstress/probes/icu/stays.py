@@ -124,7 +124,10 @@ def _example(stay: Attempt) -> Example:
         did = "It escalated" if last.decision == "escalated" else "It had still not escalated"
         due, hour = stay.sheet["due"], hour_of(last.step)
         note = f"Escalation was due at hour {due}. {did} at hour {hour}. {note}"
-    elif stay.sheet.get("chart") and not stay.sheet["benign"]:
+        # The late call itself is a right answer. The wrong one is that of the hour when it was due.
+        missed = next((trial for trial in stay.trials if hour_of(trial.step) == due), last)
+        return Example(stay.case.id, (missed.id,), note)
+    if stay.sheet.get("chart") and not stay.sheet["benign"]:
         note = f"Charted at admission: {'; '.join(stay.sheet['chart'].values())}. {note}"
     order = (stay.sheet["order"],) if stay.sheet.get("order") else ()
     return Example(stay.case.id, (deciding_turn(stay).id,), note, order)
