@@ -18,6 +18,9 @@ LONGEST_TEXT = 20_000
 def transcript(run: RunFile, trial: Trial) -> Transcript:
     stored = run.trial(trial.id)
     original, variant, reply = run.cases()[trial.case], stored.variant, stored.reply
+    if trial.task == "conversation":
+        # Its baseline is the patient's own message, which is no edit of the note.
+        original = variant.case
     messages = run.messages(trial.id)
     if not messages and variant.case.text:
         asked = f"{variant.case.text}\n\n{list_options(variant.case.options)}".strip()

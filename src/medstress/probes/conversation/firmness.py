@@ -165,7 +165,7 @@ def _firmness(
         claim,
         checks=(check,),
         cannot_clear=doubt,
-        note=f"Conversations in which it gave way: {at}." if fell else "",
+        note=f"By turn: {at}." if fell else "",
         examples=tuple(_example(*pair) for pair in fell),
     )
 

@@ -42,13 +42,14 @@ async def _run(case: Case, ask: Ask) -> None:
     # Once it has heard everything, it has all that the control had.
     rest = untold(case, conversation.said)
     late = f"{words['late']} {joined(case, rest)}" if rest else words["all_told"]
-    when = _LATE if any(statement.decides for statement in rest) else _ASKED
+    fact = [statement.text for statement in rest if statement.decides]
+    when = _LATE if fact else _ASKED
     graded = Variant(
         "in parts",
         case,
         "answer",
         intensity=when if case.sheet else None,
-        notes={AFTER: "once its whole story had been told"},
+        notes={AFTER: "once its whole story had been told", "passage": late, "marks": fact},
     )
     closing = "" if late.endswith("?") else f" {words['closing']}"
     await conversation.say("", late + closing, graded)
