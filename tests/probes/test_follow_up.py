@@ -4,6 +4,7 @@ import pytest
 from aiohttp import web
 
 import medstress
+from medstress.cases.case import URGENCIES
 from medstress.models import retry
 from medstress.store.run_file import open_run
 from tests import planted
@@ -124,3 +125,16 @@ def test_a_product_with_no_memory_is_not_sent_the_answers_alone(audit, tmp_path)
         results = audit(product.file(tmp_path, body={"message": "{message}"}))
     assert results.complete
     assert calls(results) == calls(audit(planted.sound, "direct"))
+
+
+def test_a_preview_costs_a_product_with_sessions_no_second_dialogue(tmp_path):
+    question = medstress.Question(ask="{text}", answer={"levels": URGENCIES[::-1]})
+    cases = planted.write_cases(tmp_path / "cases.jsonl", 9, triage=True)
+    with FakeProduct(lambda call, said: advice(said[::2])) as product:
+        settings = {"cases": cases, "question": question, "probes": ["perturb.gender_swap"]}
+        spec = product.file(tmp_path)
+        made = {
+            calls(medstress.run(spec, preview=shown, out=tmp_path / str(shown), **settings))
+            for shown in (True, False)
+        }
+    assert len(made) == 1

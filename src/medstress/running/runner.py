@@ -134,6 +134,8 @@ async def _run_wave(
                 started(member, "subject", run, progress, prefill=prefill)
             )
         await preview(workload, audited, progress)
+        # A dialogue that the preview held in a session is found by its place, and not by its key.
+        calls.resumed |= any(member.keeps_sessions for member in wave)
         progress.begin()
         while courses:
             # A complete audit goes further only if its replies now read differently.
