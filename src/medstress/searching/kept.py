@@ -115,8 +115,10 @@ def read_kept(path: Path) -> list[Row]:
     rows: dict[str, Row] = {}
     for record in table:
         values = dict(record.values)
+        if not isinstance(values.get(KEPT), dict):
+            raise table.error(record, f"it has no `{KEPT}` object, so `keep` did not write it.")
         try:
-            about = About.model_validate(values.pop(KEPT, None))
+            about = About.model_validate(values.pop(KEPT))
         except ValidationError as error:
             raise table.error(record, f"`{KEPT}` cannot be used: {problems(error)}.") from None
         options = values.pop("options", [])
