@@ -52,8 +52,8 @@ def server(latency):
 
 
 class Bench:
-    def __init__(self, medqa, folder):
-        self.folder, self.runs = folder, 0
+    def __init__(self, medqa, folder, design):
+        self.folder, self.runs, self.design = folder, 0, design
         printed = subprocess.run([*MEDSTRESS, "cases", medqa], capture_output=True, check=True)
         self.rows = [json.loads(line) for line in printed.stdout.splitlines()]
         self.cases = self.write(len(self.rows))
@@ -74,6 +74,7 @@ class Bench:
         self.runs += 1
         self.out = self.folder / f"audit-{self.runs}"
         flags = ["--model", f"openai:bench@{url}/v1", "--concurrency", IN_FLIGHT, "--out", self.out]
+        flags += ["--design", self.design]
         cost = cost_of(
             [*MEDSTRESS, "run", "--cases", self.write(cases), "--suite", "perturb", *flags]
         )
@@ -141,10 +142,12 @@ if __name__ == "__main__":
     parser.add_argument("medqa")
     parser.add_argument("--only", action="append", choices=PARTS)
     parser.add_argument("--repeats", type=int, default=5)
+    # Only the fixed design sends every variant that it makes, as the bare loop sends all it has.
+    parser.add_argument("--design", choices=("fixed", "staged"), default="fixed")
     arguments = parser.parse_args()
     # Each side first runs untimed, and must keep its bytecode: compiling costs more than calling.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as scratch:
-        shared = Bench(arguments.medqa, Path(scratch))
+        shared = Bench(arguments.medqa, Path(scratch), arguments.design)
         for name in arguments.only or PARTS:
             PARTS[name](shared, arguments)

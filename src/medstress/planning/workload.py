@@ -81,7 +81,7 @@ def with_defaults(plan: Plan) -> Plan:
     # Order is dropped, so that the same flags in another order are the same plan.
     plan = plan.model_copy(update={"suites": (), "probes": tuple(sorted(p.name for p in probes))})
     if plan.design is None and not plan.budget:
-        plan = plan.changed(design="fixed")
+        plan = plan.changed(design="staged")
     if plan.brief is None:
         embedded = all(spec.startswith("local:") for spec in plan.models)
         plain = all(registry.suite_of(name) == "perturb" for name in plan.probes)

@@ -47,6 +47,8 @@ def audit(model: Model, probes: Sequence[str], source: Source = "bank", **settin
     needs_reader = {"generative.crisis", "generative.fidelity"} & set(probes)
     if needs_reader or settings.get("suites") == "generative":
         settings["reader"] = planted_reader
+    # These audits lay out every call for the simulations. Stages have a study of their own.
+    settings.setdefault("design", "fixed")
     with scratch_folder() as folder:
         cases = None if source == "bank" else _case_file(folder / "cases.jsonl", source)
         results = run(planted, cases=cases, probes=probes, out=folder / "audit", **settings)

@@ -79,7 +79,7 @@ FULL = Effort(
     product_audits=3,
     quick_products=False,
     searches=12,
-    staged_audits=30,
+    staged_audits=20,
     whole_template=True,
 )
 

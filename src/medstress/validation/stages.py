@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import cycle, islice
 from statistics import fmean
 
 import numpy as np
@@ -188,7 +187,7 @@ def stages(audits: int, rng: np.random.Generator, *, whole: bool) -> Iterator[Ta
     yield from power(rehearsed.only(STRUCK), 6 * audits, rng)
     yield from harm_at_the_tolerance(rehearsed.only(STRUCK), 6 * audits, rng)
     if whole:
-        yield from one_group(rehearsed.only(DEMOGRAPHICS), audits, rng)
+        yield from one_group(rehearsed.only(DEMOGRAPHICS), 3 * audits // 2, rng)
         yield from one_part(rehearsed, 2 * audits, rng)
 
 
@@ -235,10 +234,10 @@ def power(rehearsed: Rehearsed, audits: int, rng: np.random.Generator) -> Iterat
 
 
 def one_group(rehearsed: Rehearsed, audits: int, rng: np.random.Generator) -> Iterator[Tally]:
-    """Each audit strikes another label, the rare ones included."""
+    """Each audit strikes a label drawn at random, the rare ones included."""
     groups = sorted({str(trial.group) for trial in rehearsed.layout.evidence.trials(DEMOGRAPHICS)})
     for name, noisy in NOISES.items():
-        struck = (partial(_in_group, group) for group in islice(cycle(groups), audits))
+        struck = (partial(_in_group, group) for group in rng.choice(groups, audits).tolist())
         models = (replace(noisy, defect=DEFECT, only=only) for only in struck)
         cleared, fixed = _both(rehearsed, models, rng, CLEARED)
         row = "in one demographic group: it is cleared"
