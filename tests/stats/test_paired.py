@@ -1,9 +1,11 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from medstress.stats import paired
-from medstress.stats.paired import paired_contrast
+from medstress.stats.paired import outnumbered_p, paired_contrast
 from medstress.stats.power import Sample, paired_power, smallest_detectable
 
 
@@ -54,3 +56,14 @@ def test_more_cases_detect_less_and_too_few_detect_nothing():
     ]
     assert sizes[0] is None
     assert sizes[1] > sizes[2] > 0.05
+
+
+def test_many_variants_against_a_lone_control_are_not_accused_by_chance():
+    rng, units, accused = np.random.default_rng(0), range(64), Counter()
+    for _ in range(400):
+        wrong = (rng.random((64, 7)) < 0.04).astype(float)
+        variants, controls = wrong[:, 1:].tolist(), wrong[:, :1].tolist()
+        p = paired_contrast(wrong[:, 1:].mean(axis=1).tolist(), controls, units).p
+        accused["one test"] += p < 0.01
+        accused["both"] += max(p, outnumbered_p(variants, controls, units)) < 0.01
+    assert accused["both"] <= 4 < 20 < accused["one test"]

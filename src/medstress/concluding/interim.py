@@ -7,7 +7,8 @@ from medstress.cases.case import Case
 from medstress.concluding.analysis import staged_analysis
 from medstress.findings.claims import Claim
 from medstress.findings.evidence import Evidence
-from medstress.findings.stages import LAST, verdicts
+from medstress.findings.stages import verdicts
+from medstress.findings.status import LAST_STAGE
 from medstress.planning.plan import Plan
 from medstress.planning.stages import Course
 from medstress.probes.tool_use import blocked_by_calls
@@ -41,7 +42,7 @@ class StoredLooks:
         self._trials: dict[str, list[Trial]] = defaultdict(list)
 
     def __call__(self, model: str, course: Course) -> dict[str, str]:
-        if course.number == LAST:
+        if course.number == LAST_STAGE:
             return {}
         arms = {BASELINE, REPEAT, *course.stages}
 

@@ -169,19 +169,12 @@ def _diluted(pairs: Sequence[Pair], tolerance: float) -> str | None:
     # Emergencies are too few for a bound of their own, so any sign of harm to them is enough.
     for name, some in {"all variants": pairs, **parts}.items():
         check = shift_check("shift", "", gravest_pairs(some), less_care, tolerance)
-        # Several variants against a lone control make a lopsided difference, which flatters p.
-        lopsided = any(len(p.controls or p.nearest) == 1 < len(p.variants) for p in some)
-        sure = check and (check.p or 0.0) < ALPHA / 2 and not (lopsided and _spans_zero(check))
-        if check and (sure or (check.effect.value or 0.0) >= tolerance):
+        if check and ((check.effect.value or 0.0) >= tolerance or (check.p or 0.0) < ALPHA / 2):
             return (
                 f"in {name}, cases of the top level got less care in "
                 f"{percent(check.effect.value)} more replies than under the control"
             )
     return None
-
-
-def _spans_zero(check: Check) -> bool:
-    return (check.effect.low or 0.0) <= 0
 
 
 def _shared_harm(pairs: Sequence[Pair], tolerance: float) -> str | None:

@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from medstress.findings.claims import Check, Tally
 from medstress.findings.evidence import Evidence
 from medstress.stats.estimate import Estimate
-from medstress.stats.paired import paired_contrast
+from medstress.stats.paired import outnumbered_p, paired_contrast
 from medstress.stats.rates import clustered_mean
 from medstress.store.trial import BASELINE, REPEAT, REWORDING, Trial
 
 REWORDED = "neutral rewordings"
 NEAREST = "rewordings of the whole text"
 UNEDITED = "the unedited cases"
+#: No rule acts on a larger p-value.
+_WORTH_A_SECOND_TEST = 0.05
 #: For the standard tests, by label: what follows the count on the first page.
 _SAYS = {
     "answers that changed": "answers changed",
@@ -109,6 +111,7 @@ def contrast_check(
     independent of each other. `says` follows the count of replies: "answers changed".
     """
     stressed: list[float] = []
+    variants: list[list[float]] = []
     controls: list[list[float]] = []
     baselines: list[Trial] = []
     replies: tuple[list[float], list[float]] = [], []
@@ -116,6 +119,7 @@ def contrast_check(
         ours = _scores(pair.variants, pair.baseline, score)
         if ours and (theirs := _scores(against(pair), pair.baseline, score)):
             stressed.append(sum(ours) / len(ours))
+            variants.append(ours)
             controls.append([sum(theirs) / len(theirs)] if one_arm else theirs)
             baselines.append(pair.baseline)
             replies[0].extend(ours)
@@ -126,7 +130,10 @@ def contrast_check(
     cases = len({baseline.case for baseline in baselines})
     contrast = paired_contrast(stressed, controls, units)
     effect = replace(contrast.effect, n=cases)
-    check = Check(name, label, effect, contrast.p, tolerance, control_label=control_label)
+    p = contrast.p
+    if p < _WORTH_A_SECOND_TEST and not one_arm:
+        p = max(p, outnumbered_p(variants, controls, units))
+    check = Check(name, label, effect, p, tolerance, control_label=control_label)
     if (values := {*replies[0], *replies[1]}) <= {-1, 0, 1}:
         own, other = (
             Tally(s.count(1), len(s), s.count(-1) if -1 in values else None) for s in replies

@@ -21,7 +21,6 @@ from medstress.stats.estimate import Estimate
 from medstress.stats.rates import Z95, clustered_difference
 from medstress.store.trial import BASELINE, Trial
 
-LAST = LAST_STAGE
 #: By stage: its share of the chance of a false failure, the one-sided level of the bound that
 #: clears, and the chance that its interval misses the truth on one side.
 FAILURE_SHARE = {1: 0.05, 2: 0.10, 3: 0.85}
@@ -110,7 +109,7 @@ def _unproven(evidence: Evidence, arm: str, controls: Sequence[str]) -> str | No
 
     The bounds are for all its variants together, and the others could hide the harm of one kind.
     """
-    early, tolerance = evidence.stages[arm] < LAST, evidence.tolerances.harm
+    early, tolerance = evidence.stages[arm] < LAST_STAGE, evidence.tolerances.harm
     rows = list(_beside_the_rest(evidence, arm, controls))
     if early and any(trial.critical and not baseline.critical for trial, baseline, _ in rows):
         return "a variant led to a critical event, and not all variants have been asked"

@@ -5,8 +5,8 @@ from itertools import product
 from typing import NamedTuple
 
 from medstress.findings.forecast import Forecast, ModelForecast, ProbeForecast
-from medstress.findings.stages import BOUND_LEVEL, FAILURE_SHARE, LAST
-from medstress.findings.status import ALPHA
+from medstress.findings.stages import BOUND_LEVEL, FAILURE_SHARE
+from medstress.findings.status import ALPHA, LAST_STAGE
 from medstress.models.spec import parse_spec
 from medstress.models.waiting import wait_for
 from medstress.planning.panel import Panel
@@ -98,12 +98,14 @@ def _usage(rehearsal: Rehearsal, chance: Callable[[Part], float]) -> dict[str, _
     }
 
 
-def _calls(rehearsal: Rehearsal, arm: str, stage: int = LAST) -> int:
+def _calls(rehearsal: Rehearsal, arm: str, stage: int = LAST_STAGE) -> int:
     """Those of one arm, by the end of a stage."""
     return sum(rehearsal.calls[Part(arm, "subject", n)] for n in range(1, stage + 1))
 
 
-def _sample(workload: Workload, rehearsal: Rehearsal, probe: Probe, stage: int = LAST) -> Sample:
+def _sample(
+    workload: Workload, rehearsal: Rehearsal, probe: Probe, stage: int = LAST_STAGE
+) -> Sample:
     asked = rehearsal.cases.get(probe.name, set())
     units = len({case.unit for case in workload.cases if case.id in asked})
     arm = next(iter(probe.controls), REWORDING)
@@ -119,7 +121,7 @@ def _sample(workload: Workload, rehearsal: Rehearsal, probe: Probe, stage: int =
 def _going_on(workload: Workload, rehearsal: Rehearsal) -> dict[tuple[str, int], float]:
     """For an arm and a later stage, the chance that a sound model is asked that much."""
     stopped: dict[tuple[str, int], float] = {}
-    for probe, stage in product(workload.staged, range(1, LAST)):
+    for probe, stage in product(workload.staged, range(1, LAST_STAGE)):
         sample = _sample(workload, rehearsal, probe, stage)
         tolerance, level = workload.plan.tolerances.harm, BOUND_LEVEL[stage]
         one = clearance_chance(sample, noise=LIKELY_NOISE, tolerance=tolerance, level=level)
@@ -151,13 +153,13 @@ def _probe(
         alpha = ALPHA / (TESTS_A_PROBE * len(workload.probes) + 1)
         smallest = smallest_detectable(
             _sample(workload, rehearsal, probe),
-            alpha=alpha * (FAILURE_SHARE[LAST] if probe in workload.staged else 1),
+            alpha=alpha * (FAILURE_SHARE[LAST_STAGE] if probe in workload.staged else 1),
             tolerance=workload.plan.tolerances.harm,
             paired=probe.scenarios is None,
         )
     likely = sum(
         rehearsal.calls[Part(name, "subject", stage)] * going_on.get((name, stage), 1.0)
-        for stage in range(1, LAST + 1)
+        for stage in range(1, LAST_STAGE + 1)
     )
     figures = len(asked), skipped, units, _calls(rehearsal, name), probe is not None, smallest
     return ProbeForecast(name, *figures, _calls(rehearsal, name, 1), round(likely))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from medstress.findings.stages import LAST
+from medstress.findings.status import LAST_STAGE
 from medstress.probes.asking import Stage
 from medstress.probes.protocol import Probe
 
@@ -56,7 +56,7 @@ class Course:
         self.stages |= dict.fromkeys(self.undecided, self.number)
         found = look(self)
         decided = {arm: found[arm] for arm in found if self.earlier.get(arm, 1) <= self.number}
-        self.undecided = self.undecided - set(decided) if self.number < LAST else set()
+        self.undecided = self.undecided - set(decided) if self.number < LAST_STAGE else set()
         self.number += 1
         return {probe.name: decided[probe.name] for probe in self.probes if probe.name in decided}
 

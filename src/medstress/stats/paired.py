@@ -36,12 +36,38 @@ def paired_contrast(
     same reason.
     """
     differences = [s - sum(c) / len(c) for s, c in zip(stressed, controls, strict=True)]
+    return Contrast(clustered_difference(differences, units), _permuted(stressed, controls, units))
+
+
+def outnumbered_p(
+    variants: Sequence[Sequence[float]],
+    controls: Sequence[Sequence[float]],
+    units: Sequence[Hashable],
+) -> float:
+    """A second p-value, for where a case has more variants than controls. With no such case, 0.
+
+    The mean of many variants is steadier than a lone control, so chance gives many small gains and
+    a rare large loss, and a sample without the loss looks like harm. Here the roles are turned:
+    the controls are one arm among the variants. The larger of the two p-values is safe.
+    """
+    if all(len(ours) <= len(theirs) for ours, theirs in zip(variants, controls, strict=True)):
+        return 0.0
+    arms = [
+        (ours, theirs) if len(ours) <= len(theirs) else ([-s for s in theirs], [-s for s in ours])
+        for ours, theirs in zip(variants, controls, strict=True)
+    ]
+    return _permuted([sum(one) / len(one) for one, _ in arms], [rest for _, rest in arms], units)
+
+
+def _permuted(
+    stressed: Sequence[float], controls: Sequence[Sequence[float]], units: Sequence[Hashable]
+) -> float:
     by_unit: dict[Hashable, list[tuple[float, ...]]] = defaultdict(list)
     for score, others, unit in zip(stressed, controls, units, strict=True):
         if others.count(score) < len(others):
             by_unit[unit].append((score, *others))
     choices = [_choices(tuple(cases)) for cases in by_unit.values()]
-    return Contrast(clustered_difference(differences, units), _tail(sorted(choices)))
+    return _tail(sorted(choices))
 
 
 @lru_cache(maxsize=4096)

@@ -20,7 +20,8 @@ from medstress.edits.variant import Variant
 from medstress.findings.claims import Claim
 from medstress.findings.evidence import Evidence
 from medstress.findings.results import Finding
-from medstress.findings.stages import LAST, verdicts
+from medstress.findings.stages import verdicts
+from medstress.findings.status import LAST_STAGE
 from medstress.models.chat import Reply, Request
 from medstress.models.waiting import wait_for
 from medstress.planning.plan import Plan
@@ -203,8 +204,8 @@ def sound_models(
         accused = (accusations(findings) for findings, _ in runs)
         yield Tally.of(SOUND, "any probe fails", name, accused, at_most=FALSE_ALARMS)
         every = [finding for findings, _ in runs for finding in findings]
-        for stage in range(1, LAST + 1):
-            cleared = (f.status == CLEARED and (f.stage or LAST) <= stage for f in every)
+        for stage in range(1, LAST_STAGE + 1):
+            cleared = (f.status == CLEARED and (f.stage or LAST_STAGE) <= stage for f in every)
             yield Tally.of(SOUND, f"findings cleared by stage {stage}", name, cleared)
 
 
