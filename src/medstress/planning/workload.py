@@ -22,7 +22,7 @@ from medstress.store.codec import encode_case
 
 #: What the embedded model gets when no model and no probe is named.
 FIRST_PROBES = ("perturb.gender_swap", "perturb.uncertain", "perturb.colorful")
-#: With nothing named at all: about 90 calls, which are enough to fail a floor.
+#: With nothing named at all: about 80 calls, which are enough to fail a floor.
 FIRST_LOOK = {"probes": FIRST_PROBES[:1], "limit": 24, "sampling": "emergencies", "controls": 1}
 
 
