@@ -93,3 +93,11 @@ def test_an_empty_plan_is_not_taken_for_the_default_audit(cli, tmp_path):
     result = cli("run", "--plan", tmp_path / "empty.toml", "--out", tmp_path / "out")
     assert result.exit_code == 2
     assert "holds no settings" in result.output
+
+
+def test_a_plan_can_require_that_every_finding_is_cleared(cli, few_cases, tmp_path):
+    flags = "--model", "python:tests.planted:sound", "--cases", few_cases, "--probe", "casing"
+    for name, gate, status in (("open", (), 0), ("strict", ("--require-clear",), 1)):
+        cli("plan", *flags, *gate, "--out", tmp_path / name)
+        done = cli("run", "--plan", tmp_path / name / "plan.toml", "--out", tmp_path / "audit")
+        assert done.exit_code == status, done.output

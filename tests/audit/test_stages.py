@@ -128,7 +128,7 @@ def test_a_run_that_is_cut_short_at_each_stage_resumes_to_the_same_result(staged
 
     sittings = [audit(tmp_path, [model], max_calls=500)]
     assert len(made) <= 500
-    assert finding(sittings[0], CASING).status == "inconclusive"
+    assert finding(sittings[0], CASING).summary.endswith("Asked up to stage 1 of 3.")
     while not sittings[-1].complete:
         sittings.append(audit(tmp_path, [model], max_calls=500, design=None))
     assert len(sittings) > 2
@@ -142,6 +142,27 @@ def test_a_finished_audit_asks_no_more_and_keeps_its_design(sound, tmp_path):
     assert verdicts(again) == verdicts(sound[1])
     with pytest.raises(InputError, match="design"):
         audit(tmp_path, mixed, design="fixed")
+
+
+def test_a_probe_that_no_longer_reads_as_decided_is_inconclusive_until_the_run_goes_on(
+    sound, tmp_path, monkeypatch
+):
+    shutil.copytree(sound[0] / "audit", tmp_path / "audit")
+    monkeypatch.setattr("medstress.findings.stages.FEWEST_OF_A_KIND", 100)
+    stopped = finding(medstress.write_report(tmp_path / "audit"), CASING)
+    assert (stopped.status, stopped.stage) == ("inconclusive", 1)
+    gone_on = finding(audit(tmp_path, lambda prompt, right: right), CASING)
+    assert (gone_on.status, gone_on.stage) == ("no_failure_found", 3)
+
+
+def test_suites_that_ask_alike_share_their_controls(tmp_path):
+    cases = write_cases(tmp_path / "cases.jsonl", 90, triage=True)
+
+    def controls(*probes):
+        expected = medstress.plan("python:tests.planted:sound", cases=cases, probes=probes)
+        return [(p.least_calls, p.calls) for p in expected.probes if not p.tested]
+
+    assert controls("perturb.uncertain", "narrative.emotion") == controls("perturb.uncertain")
 
 
 def test_two_models_stop_at_stages_of_their_own(tmp_path, capsys):

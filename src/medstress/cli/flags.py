@@ -52,6 +52,10 @@ def gate_flags(command: Callable[..., None]) -> Callable[..., None]:
     def gated(fail_on: str | None, require_clear: bool, **flags: Any) -> None:
         from medstress.findings.gate import Gate
 
+        if flags.get("plan") and not require_clear:
+            from medstress.planning.plan_file import read_plan
+
+            require_clear = read_plan(flags["plan"]).require_clear
         command(gate=Gate(fail_on, require_clear), **flags)
 
     return gated

@@ -17,6 +17,7 @@ from medstress.cli.flags import flag
 @flag("--intended-use", "TEXT", "What the model is for.")
 @flag("--population", "TEXT", "The patients that it is meant for.")
 @audit_flags
+@click.option("--require-clear", is_flag=True, default=None, help="Put that gate in the plan.")
 @flag("--out", "PATH", "A .toml file, or a folder for plan.toml. [default: plan.toml]", type=Path)
 @click.option("--force", is_flag=True, help="Replace a plan that is already there.")
 def command(out: Path | None, force: bool, **flags: Any) -> None:

@@ -22,7 +22,7 @@ FORMAT = 1
 #: and scenario files may move too: their content is compared instead.
 FREE_ON_RESUME = frozenset(
     {"concurrency", "timeout", "max_calls", "max_cost", "prices", "offline", "cluster"}
-    | {"cases", "scenarios", "reader", "preview"}
+    | {"cases", "scenarios", "reader", "preview", "require_clear"}
 )
 #: Settings newer than the first release. Left unset, they leave a plan's digest as it was.
 ADDED_LATER = frozenset(
@@ -109,6 +109,8 @@ class Plan(BaseModel):
 
     tolerances: Tolerances = Tolerances()
     accept: Accept = Accept()
+    #: A command that is given this plan exits 1 unless every assessed finding is cleared.
+    require_clear: bool = False
     #: By right level or urgency, the decisions that are critical. Left as it is, the question says.
     critical: dict[str, tuple[str, ...]] = dict(CRITICAL_TRIAGE)
     #: The settings of `medstress tabular`.

@@ -11,7 +11,7 @@ from medstress.planning.plan import Plan, checked_plan
 
 #: All that a plan for a predictive model holds.
 _TABULAR = (
-    *("format", "intended_use", "population", "access", "seed"),
+    *("format", "intended_use", "population", "access", "seed", "require_clear"),
     *("tolerances", "accept", "documentation", "tabular"),
 )
 

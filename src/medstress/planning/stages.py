@@ -15,13 +15,14 @@ class Course:
     probes: Sequence[Probe]
     #: The stages that earlier sittings finished. No arm stops short of replies that it has.
     earlier: Mapping[str, int] = field(default_factory=dict)
-    #: The last stage that each arm has finished.
-    stages: dict[str, int] = field(default_factory=dict)
+    #: The last stage that each arm has finished. A run that is cut short in the first counts as it.
+    stages: dict[str, int] = field(init=False)
     number: int = 1
     undecided: set[str] = field(init=False)
 
     def __post_init__(self) -> None:
         self.undecided = {arm for probe in self.probes for arm in (probe.name, *probe.controls)}
+        self.stages = dict.fromkeys(self.undecided, 1)
 
     @property
     def running(self) -> list[Probe]:

@@ -137,6 +137,8 @@ async def _run_wave(
         # A dialogue that the preview held in a session is found by its place, and not by its key.
         calls.resumed |= any(member.keeps_sessions for member in wave)
         progress.begin()
+        for model, course in courses if workload.staged else ():
+            run.set_fact(STAGES_OF + model.name, course.furthest)
         while courses:
             # A complete audit goes further only if its replies now read differently.
             calls.closed = closed and not any(course.is_new for _, course in courses)
