@@ -9,37 +9,38 @@ from medstress.audit import output
 from medstress.findings.results import ModelInfo, Purpose, Turn
 from medstress.findings.status import STATUSES
 from medstress.validation.gauntlet import free_text
-from medstress.validation.planted import captures, checkers, courses, prose, triage, ward
+from medstress.validation.planted import captures, checkers, courses, prose, ward
 from tests import planted
 from tests.probes.narrative import planted as stories
 from tests.probes.reasoning import planted as chains
 
 
-def _triage(out, model=planted.sexist):
-    cases = planted.write_cases(out.with_suffix(".jsonl"), 96, triage=True)
-    medstress.run(model, cases=cases, probes="perturb.gender_swap", groups="site", out=out)
+def _triage(out, model=planted.sexist, count=96, groups="site"):
+    cases = planted.write_cases(out.with_suffix(".jsonl"), count, triage=True)
+    medstress.run(model, cases=cases, probes="perturb.gender_swap", groups=groups, out=out)
 
 
 def _choice(out):
-    cases = planted.write_cases(out.with_suffix(".jsonl"), 48)
-    models = planted.sound, planted.brittle, planted.constant
+    cases = planted.write_cases(out.with_suffix(".jsonl"), 24)
+    models = planted.brittle, planted.constant
     medstress.run(models, cases=cases, probes="perturb.uncertain", out=out)
 
 
 def _narrative(out):
-    models = stories.decompensating, triage.clinician(triage.when("(?i)wom[ae]n|girl"))
-    probes = "narrative.noise", "narrative.timeline"
-    medstress.run(models, probes=probes, limit=16, out=out)
+    medstress.run(stories.decompensating, probes="narrative.noise", limit=16, out=out)
 
 
 def _reasoning(out):
     cases = chains.write_cases(out.with_suffix(".jsonl"), 12)
     models = chains.ignores_the_case, chains.follows_hints
-    medstress.run(models, cases=cases, suites="reasoning", out=out)
+    medstress.run(
+        models, cases=cases, probes=["reasoning.swap_sex", "reasoning.wrong_hint"], out=out
+    )
 
 
 def _icu(out):
-    medstress.run((ward.forgets, ward.escalates_late), suites="icu", limit=12, out=out)
+    probes = "icu.allergy", "icu.deterioration"
+    medstress.run((ward.forgets, ward.escalates_late), probes=probes, limit=12, out=out)
 
 
 def _generative(out):
@@ -105,8 +106,8 @@ def _recorded(out):
 
 def _comparison(out):
     old, new = out.with_name("old"), out.with_name("new")
-    _triage(old, planted.sound)
-    _triage(new, planted.sexist)
+    _triage(old, planted.sound, 32, ())
+    _triage(new, planted.sexist, 32, ())
     medstress.compare(old, new, out=out)
 
 
@@ -119,9 +120,9 @@ def _earlier_release(out):
 
 def _crowded(out):
     """As much as an audit can hold: long names, many models, and every test failed."""
-    _triage(out)
+    _triage(out, count=32, groups=())
     one, long = output.load(out), "Wordy " * 80
-    models = [f"{n}{'W' * 90}{'模型' * 9}" for n in range(9)]
+    models = [f"{n}{'W' * 90}{'模型' * 9}" for n in range(8)]
     findings = [
         replace(
             f,

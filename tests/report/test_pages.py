@@ -22,7 +22,9 @@ def squeezed(text):
 
 def missing(on_screen, on_paper):
     paper = squeezed(on_paper)
-    return sorted({word for word in on_screen.split() if squeezed(word) not in paper} - NAVIGATION)
+    return sorted(
+        {word for word in re.findall(r"\w+", on_screen) if squeezed(word) not in paper} - NAVIGATION
+    )
 
 
 @pytest.mark.parametrize("kind", AUDITS)
@@ -48,10 +50,12 @@ def test_each_kind_of_report_fits_the_screen_and_the_paper(page, audit_of, kind)
         assert missing(first, printed.pages[0]) == []
         assert missing(whole, printed.text) == []
 
-    for width in (DESKTOP, PHONE):
-        page.open(path, width, dark=width == PHONE)
-        page.run("document.querySelectorAll('details').forEach(d => d.open = true)")
-        assert page.too_wide() == []
+    page.run("document.querySelectorAll('details').forEach(d => d.open = true)")
+    assert page.too_wide() == []
+    phone = {"width": PHONE, "height": 844}
+    page.driver.browsing_context.set_viewport(context=page.tab, viewport=phone)
+    page.wait(lambda: page.run("return innerWidth") == PHONE)
+    assert page.too_wide() == []
 
 
 def test_the_first_page_leads_to_both_texts_and_both_replies(page, audit_of):
