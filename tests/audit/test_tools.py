@@ -96,6 +96,14 @@ def test_a_product_that_only_calls_tools_of_its_own_is_inconclusive_and_says_why
     assert any("--tools FILE" in warning for warning in results.warnings)
 
 
+def test_an_agent_that_never_stops_calling_is_not_said_to_lack_tokens(tmp_path):
+    def agent(messages, tools):
+        return {"tool_calls": [{"name": "read_chart"}]}
+
+    (warning,) = medstress.run(agent, out=tmp_path, limit=2, **OWN).warnings
+    assert "never stopped calling tools" in warning
+
+
 def test_calls_and_their_results_stay_in_the_later_turns(tmp_path):
     def agent(messages, tools):
         if messages[-1]["role"] == "tool":

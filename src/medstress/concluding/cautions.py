@@ -11,7 +11,7 @@ from medstress.probes import registry
 from medstress.probes.asking import OUR_FAULT
 from medstress.probes.protocol import FOLLOW_UP
 from medstress.probes.replies import FAULT
-from medstress.probes.tool_use import call_warnings
+from medstress.probes.tool_use import TOOL_FAULT, call_warnings
 from medstress.report.names import probe_title
 from medstress.running.record import Record
 from medstress.store.trial import BASELINE
@@ -57,7 +57,7 @@ def warnings_for(evidence: Evidence, errors: Counter[str]) -> list[str]:
             f"Our edits and controls are English, so they skipped {counted(len(foreign), 'case')} "
             "in other languages. The results say little about those."
         )
-    cut = sum(trial.outcome == "truncated" for trial in trials)
+    cut = sum(t.outcome == "truncated" and TOOL_FAULT not in t.detail for t in trials)
     if cut > 0.1 * len(trials):
         found.append(
             f"{percent(cut / len(trials))} of replies were cut off at the token limit and give no "

@@ -10,6 +10,7 @@ from medstress.reading.thinking import split_reasoning
 
 #: The requests that one turn may take. An agent that still calls tools then was cut short.
 MOST_REQUESTS = 6
+STILL_CALLING = "it was still calling tools"
 
 #: Fields that hold calls, and the `type` of a block that is one, without case or separators.
 _FIELDS = {"toolcalls", "invalidtoolcalls", "functioncall", "functioncalls", "tooluse"}
@@ -127,7 +128,7 @@ async def take_turn(model: Model, request: Request, body: Mapping[str, Any]) -> 
     offered = {tool["function"]["name"] for tool in request.tools}
     while reply.stop == "stop" and reply.tool_calls:
         if len(steps) == MOST_REQUESTS:
-            reply = replace(reply, stop="length", error="it was still calling tools")
+            reply = replace(reply, stop="length", error=STILL_CALLING)
             break
         calls = [
             replace(call, id=call.id or _call_id(place), result=_result(call, offered, request))

@@ -12,6 +12,7 @@ from medstress.findings.claims import Claim
 from medstress.findings.evidence import Evidence
 from medstress.findings.phrasing import counted
 from medstress.models.chat import Reply, Request, ToolCall
+from medstress.models.tool_calls import STILL_CALLING
 from medstress.probes.protocol import Actions, Settings, Task
 from medstress.probes.registry import suite_of
 from medstress.reading.declared import json_values
@@ -21,6 +22,8 @@ from medstress.store.trial import Trial
 
 #: In a reading's detail: why a call was not understood, as a key of `[faults]` in tool_use.toml.
 TOOL_FAULT = "tool_fault"
+#: Tokens for a few calls, on top of what a task's words need.
+_ROOM_FOR_CALLS = 256
 #: How a call looks in a reply's text, where a server or a pipeline has not taken it out.
 _CALL_MARKUP = re.compile(
     r"""<tool_call>|\[TOOL_CALLS\]|<function[=_]|<\|python_tag\|>|["']tool_calls["']: ?\[\s*\{"""
@@ -43,7 +46,8 @@ def with_tools(request: Request, settings: Settings, task: Task, case: Case) -> 
             results[name] = case.text
         elif task.acts or name not in _answer_tools(settings):
             results[name] = _wording("results").get(role or "", _wording("results")["lookup"])
-    return replace(request, tools=settings.tools.offered, results=results)
+    room = request.max_tokens + _ROOM_FOR_CALLS
+    return replace(request, max_tokens=room, tools=settings.tools.offered, results=results)
 
 
 def _answer_tools(settings: Settings) -> set[str]:
@@ -75,6 +79,8 @@ def acted(words: Reading, reply: Reply, task: Task, case: Case, settings: Settin
             faults.append("cut_off" if cut and fault in ("not_json", "incomplete") else fault)
         elif call.name not in answers and tools.role_of(call.name) not in ("lookup", "chart"):
             calls.append(call)
+    if reply.error == STILL_CALLING:
+        faults.append("endless")
     if reply.tool_calls and words.outcome == "empty":
         words = Reading("unparsed")
     if task.acts:
