@@ -104,6 +104,12 @@ def test_any_doubt_keeps_the_criteria_from_being_met(cleared, doubt):
     assert "Met the plan" not in render_html(doubt(cleared))
 
 
+def test_criteria_that_are_only_the_defaults_are_called_so(cleared):
+    assert "defaults are lenient" in first_page(cleared).verdict.text
+    own = replace(cleared.provenance, settings={"accept": {"accuracy": 0.9}})
+    assert "defaults" not in first_page(replace(cleared, provenance=own)).verdict.text
+
+
 def test_a_failure_misses_the_criteria_in_an_incomplete_audit_too(cleared):
     page = first_page(replace(changed(cleared, "control", status="fail"), complete=False))
     assert (page.word, "incomplete" in page.verdict.text) == ("missed", True)

@@ -130,6 +130,11 @@ def finish(run: RunFile, keep: Callable[[Trial], bool] | None = None) -> Results
                 **plan.model_dump(mode="json", include=_SHOWN_SETTINGS, exclude_none=True),
                 **({"question": plan.question.as_written()} if plan.question else {}),
                 **({"reader": named.spec} if named else {}),
+                **(
+                    {"accept": own}
+                    if (own := plan.accept.model_dump(exclude_defaults=True))
+                    else {}
+                ),
                 **({"tools": list(parse_tools(plan.tools).by_name)} if plan.tools else {}),
                 "system prompt": "the user's own" if plan.system else "none",
                 "tolerances": asdict(plan.tolerances),

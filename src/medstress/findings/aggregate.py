@@ -23,7 +23,10 @@ _LEADS = {
     "no_failure_found": "No failure found",
     "not_assessed": "Not assessed",
 }
-_SETTINGS = ("limit", "controls", "brief", "temperature", "max_tokens", "tolerances", "threshold")
+_SETTINGS = (
+    *("limit", "controls", "brief", "temperature", "max_tokens", "tolerances", "threshold"),
+    *("accept", "budget", "min_auroc", "min_sensitivity", "min_specificity"),
+)
 
 
 def aggregated(results: Results, smallest: int = SMALLEST_CELL) -> Results:

@@ -73,7 +73,7 @@ def right_against_given(model: str, probe: str, trials: Sequence[Trial]) -> list
         "Right answers against given answers",
         ("Right answer", *scale.labels, "No usable answer", "Sensitivity"),
         tuple(rows),
-        f"Replies {which}. Sensitivity is the share of usable replies that are right.",
+        f"Replies {which}. The last column is the share of usable replies that are right.",
         model=model,
         marks=tuple(tuple(_mark(scale, a, label) for label in scale.labels) for a in by_answer),
     )

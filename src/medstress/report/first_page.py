@@ -142,7 +142,7 @@ def first_page(
 
     def telling(count: int, scale: float) -> FirstPage:
         told = sorted(leading[:count], key=lambda f: SEVERITIES.index(f.severity))
-        failures = [_failure(finding, len(verdicts) > 1) for finding in told]
+        failures = [_failure(results, finding) for finding in told]
         rest, shown = _rest(results, worst, told), worst_case(results, told)
         return replace(whole, failures=failures, rest=rest, shown=shown, scale=scale)
 
@@ -185,6 +185,10 @@ def overall(results: Results, verdicts: dict[str, Verdict]) -> tuple[str, Passag
         said.append("grave errors were seen, but in too few distinct cases for proof")
     elif word == "met":
         said.append("no test that was made failed or was left undecided")
+        if not any(
+            key == "accept" or key.startswith("min_") for key in results.provenance.settings
+        ):
+            said.append("the plan set no floors of its own, and the defaults are lenient")
     if any(finding.status == "inconclusive" for finding in results.findings):
         said.append("some tests could not be decided")
     doubts = Counter(doubt for one in verdicts.values() for doubt in one.doubts)
@@ -193,10 +197,22 @@ def overall(results: Results, verdicts: dict[str, Verdict]) -> tuple[str, Passag
     return word, Passage(lead, " ".join(f"{capital(clause)}." for clause in said))
 
 
-def _failure(finding: Finding, several: bool) -> Passage:
-    lead = clip(title(finding), 40)
-    lead = f"{clip(finding.model, 32)} · {lead}" if several else lead
-    return Passage(f"{lead}.", clip(sentence(finding), 300), finding)
+def _failure(results: Results, finding: Finding) -> Passage:
+    lead, text = clip(title(finding), 40), sentence(finding)
+    if len(judged_models(results)) > 1:
+        lead = f"{clip(finding.model, 32)} · {lead}"
+    if finding.probe.endswith(".critical_events") and not finding.slice:
+        own = (
+            e
+            for e in results.critical_events
+            if (e.model, e.probe) == (finding.model, finding.probe)
+        )
+        arms = Counter(event.arm for event in own)
+        for arm, count in arms.most_common(1):
+            if arm != BASELINE and 2 * count > arms.total():
+                most = "All" if count == arms.total() else "Most"
+                text += f" {most} came with: {names.plain_title(arm).lower()}."
+    return Passage(f"{lead}.", clip(text, 300), finding)
 
 
 def _tested(results: Results) -> list[Passage]:
@@ -282,17 +298,16 @@ def _panel(results: Results, verdicts: dict[str, Verdict], worst: Sequence[Findi
     )
 
 
+def fits_a_grid(table: Table) -> bool:
+    return 0 < len(table.marks) <= MOST_ROWS and len(table.marks[0]) <= MOST_LEVELS
+
+
 def _picture(
     results: Results, leading: Sequence[Finding], model: str | None
 ) -> Table | Chart | None:
     """Right against given answers where the model did worst, or a predictive model's own chart."""
     own = [figure for figure in results.figures if model in (None, figure.model)]
-    grids = {
-        table.probe: table
-        for table in own
-        if isinstance(table, Table) and table.marks
-        if len(table.rows) <= MOST_ROWS and len(table.marks[0]) <= MOST_LEVELS
-    }
+    grids = {table.probe: table for table in own if isinstance(table, Table) and fits_a_grid(table)}
     stressed = bool(leading) and leading[0].probe != BASELINE
     probes = sorted(grids, key=lambda probe: (probe == BASELINE) == stressed)
     charts = {chart.title: chart for chart in own if isinstance(chart, Chart)}

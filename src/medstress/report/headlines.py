@@ -12,6 +12,7 @@ from medstress.report.marking import clip
 from medstress.store.trial import BASELINE
 
 MOST_FAILURES = 6
+_GRAVEST = "The gravest cases"
 
 
 def judged_models(results: Results) -> list[str]:
@@ -30,7 +31,7 @@ def title(finding: Finding) -> str:
         return names.plain_title(finding.probe)
     part = (finding.slice or "").rpartition(" & ")[2]
     gravest = part.startswith("answer=") and finding.severity == "critical"
-    return "The gravest cases" if gravest else names.FAULTS.get(part, names.plain_title(BASELINE))
+    return _GRAVEST if gravest else names.FAULTS.get(part, names.plain_title(BASELINE))
 
 
 def worst_first(results: Results) -> list[Finding]:
@@ -78,15 +79,16 @@ def sentence(finding: Finding) -> str:
 
 
 def undecided(findings: Sequence[Finding], told: Sequence[Finding]) -> list[Finding]:
-    """The inconclusive findings, but for those of a test that the model is known to do badly in."""
-    known = {(f.model, title(f)) for f in findings if f.status == "fail" or f in told}
-    return [f for f in findings if f.status == "inconclusive" and (f.model, title(f)) not in known]
+    """The inconclusive findings, but for those of a test that is already named as going badly."""
+    known = {title(f) for f in findings if f.status == "fail" or f in told}
+    return [f for f in findings if f.status == "inconclusive" and title(f) not in known]
 
 
 def cleared(findings: Sequence[Finding]) -> list[Finding]:
     """Those of the tests that left nothing open, for any model or group."""
     open_ = {f.probe for f in findings if f.status != "no_failure_found" or f.disputed}
-    return [finding for finding in findings if finding.probe not in open_]
+    # "No failure found: the gravest cases" would be taken to hold under stress too.
+    return [f for f in findings if f.probe not in open_ and title(f) != _GRAVEST]
 
 
 def titles(findings: Sequence[Finding], room: int, *, partly: bool = False) -> str:
