@@ -248,9 +248,8 @@ def _warnings(results: Results) -> list[Passage]:
 def _rest(results: Results, worst: Sequence[Finding], told: Sequence[Finding]) -> list[Passage]:
     """What has no sentence of its own."""
     passages = []
-    if failed := [f for f in worst if f.status == "fail" and f not in told]:
-        lead = f"{counted(len(failed), 'more failure')}, on the next page:"
-        passages.append(Passage(lead, f"{titles(failed, 160)}."))
+    if left := [finding for finding in worst if finding not in told]:
+        passages.append(Passage(f"{len(left):,} more, on the next page:", f"{titles(left, 160)}."))
     if unsettled := undecided(results.findings, told):
         passages.append(Passage("Undecided:", f"{titles(unsettled, 92, partly=True)}."))
     floors = [f for f in results.findings if f.probe == BASELINE and f.plain]

@@ -34,7 +34,8 @@ def clip(text: str, room: int) -> str:
     if cell_len(text) <= room:
         return text
     cut = set_cell_size(text, room - 1)
-    return f"{cut.rpartition(' ')[0] if ' ' in cut[-16:] else cut}…"
+    cut = cut.rpartition(" ")[0] if " " in cut[-16:] else cut
+    return f"{cut.rstrip('.,;: ')}…"
 
 
 def excerpt(
