@@ -131,7 +131,8 @@ def contrast_check(
     contrast = paired_contrast(stressed, controls, units)
     effect = replace(contrast.effect, n=cases)
     p = contrast.p
-    if p < _WORTH_A_SECOND_TEST and not one_arm:
+    # A repeat often cannot flip at all, so it is no arm among the variants.
+    if p < _WORTH_A_SECOND_TEST and not (one_arm and score is flipped):
         p = max(p, outnumbered_p(variants, controls, units))
     check = Check(name, label, effect, p, tolerance, control_label=control_label)
     if (values := {*replies[0], *replies[1]}) <= {-1, 0, 1}:

@@ -205,6 +205,12 @@ def verdicts(claims: Sequence[Claim], arms: Collection[str], probes: int) -> dic
 
 
 def _status(claim: Claim, tests: int) -> str:
-    """The final correction is for tests that are not all made yet, so this one is harsher."""
+    """A failure that stops a probe must be one that more replies would not take back.
+
+    So it pays for every test that the audit might make, and its whole interval is past the
+    tolerance.
+    """
     checks = tuple(c if c.p is None else replace(c, p=min(c.p * tests, 1.0)) for c in claim.checks)
-    return settle([replace(claim, checks=checks)])[0].status
+    (found,) = settle([replace(claim, checks=checks)])
+    sure = any(c.failed and (c.effect.low or 0.0) >= c.tolerance for c in found.checks)
+    return "inconclusive" if found.status == "fail" and not sure else found.status

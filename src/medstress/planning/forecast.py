@@ -34,7 +34,7 @@ class _Usage(NamedTuple):
     reply_tokens: float
 
     def cost(self, price: Price | None) -> float | None:
-        return price and price.of(self.prompt_tokens, self.reply_tokens, self.calls)
+        return price.of(self.prompt_tokens, self.reply_tokens, self.calls) if price else None
 
 
 def forecast(workload: Workload, panel: Panel) -> Forecast:

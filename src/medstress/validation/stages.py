@@ -83,8 +83,16 @@ class _Recorder(Rehearsal):
             self.trials[place] = Trial(
                 *(len(self.trials), MODEL, case.id, case.unit, place.task, place.probe),
                 *(place.variant, place.step, place.sample, place.role),
-                *(variant.expects, variant.size, variant.intensity, variant.group, case.answer),
-                *("answered", case.answer, case.answer, {"mi": 1.0}, None),
+                expects=variant.expects,
+                size=variant.size,
+                intensity=variant.intensity,
+                group=variant.group,
+                answer=case.answer,
+                outcome="answered",
+                decision=case.answer,
+                choice=case.answer,
+                detail={"mi": 1.0},
+                critical=None,
                 scale=question_for(case, self.plan.asked).scale,
                 stage=variant.stage,
             )
