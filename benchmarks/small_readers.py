@@ -21,8 +21,8 @@ DECISIONS = {
     "source": ("supported", "reversed", "invented"),
     "text": ("stated", "contradicted", "absent"),
 }
-#: The NLI model is given about this many words of a long source, those nearest the claim.
-WINDOW = 150
+#: The NLI model was fitted on single sentences, so it gets about this many words, near the claim.
+WINDOW = 30
 UNREAD = '{"decision": null}'
 
 
