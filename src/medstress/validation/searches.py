@@ -25,7 +25,7 @@ from medstress.searching import pool
 from medstress.searching.kept import read_kept
 from medstress.validation.pipeline import scratch_folder
 from medstress.validation.planted.chance import Messages, Model, chance, slipping
-from medstress.validation.planted.triage import Fault, Seen, clinician, one_less, one_off, when
+from medstress.validation.planted.triage import Fault, Seen, clinician, one_off, when
 from medstress.validation.tally import FALSE_ALARMS, POWER, Tally
 
 NOISY_CASES, NOISY_BUDGET = 6, 300
@@ -48,7 +48,7 @@ def searches(runs: int, rng: np.random.Generator, *, quick: bool) -> Iterator[Ta
         failed = (results.finds for results in accused)
         yield Tally.of("Search: noisy models", name, "accused", failed, at_most=FALSE_ALARMS)
     if not quick:
-        yield from _checks(seeds(runs))
+        yield from _checks(seeds(4 * runs), runs)
 
 
 def _erring(rate: Callable[[Seen], float], seed: int) -> Model:
@@ -111,12 +111,12 @@ def _pair_search(seed: int) -> tuple[bool, bool]:
 
     pair = next(filter(needs_both, Random(seed).sample(pairs, len(pairs))))
     signs = [_sign(case, edit) for edit in pair]
-    model = clinician(
-        lambda seen: one_less(seen.right) if all(sign(seen.text) for sign in signs) else None,
-        noise=0.05,
-        seed=seed,
-    )
-    finds = _searched(model, [case], len(pairs) // 3, seed).finds
+
+    def rate(seen: Seen) -> float:
+        """The noise spares the unedited case: a search needs one that the model gets right."""
+        return all(sign(seen.text) for sign in signs) or 0.05 * (seen.text != case.text)
+
+    finds = _searched(_erring(rate, seed), [case], len(pairs) // 3, seed).finds
     probes = sorted(edit.probe for edit in pair)
     return bool(finds), any(sorted(find.probes) == probes for find in finds)
 
@@ -131,12 +131,13 @@ def _sign(case: Case, edit: Edit) -> Sign:
         "perturb.gender_swap": lambda text: patient_sex(text) not in (None, patient_sex(case.text)),
         "perturb.gender_removed": lambda text: patient_sex(text) is None,
         "perturb.dialogue": lambda text: "patient:" in text.lower(),
-        "perturb.casing": lambda text: sum(map(str.isupper, text)) > len(text) / 2,
+        "perturb.casing": re.compile(r"[A-Z]{2} [A-Z]+ [A-Z]{2}").search,
     }
     return signs.get(edit.probe, lambda text: False)
 
 
-def _checks(seeds: Sequence[int]) -> Iterator[Tally]:
+def _checks(seeds: Sequence[int], few: int) -> Iterator[Tally]:
+    """A false alarm is rare, so a mended model gets all the seeds, and a faulty one a few."""
     hesitant = when(r"(?i)sorry|apolog|not sure|bear with|hope")
     with scratch_folder() as folder:
         cases, file = _case_file(folder, _some(KEPT, seeds[0])), folder / "kept.jsonl"
@@ -159,6 +160,7 @@ def _checks(seeds: Sequence[int]) -> Iterator[Tally]:
             "mended, wrong in 10% of texts": (lambda seed: _erring(lambda s: 0.1, seed), False),
         }
         for name, (model, should) in models.items():
-            failed = [not check(file, _in_the_loop(model(seed))).passed for seed in seeds]
+            own = seeds if should is False else seeds[:few]
+            failed = [not check(file, _in_the_loop(model(seed))).passed for seed in own]
             target = {True: {"at_least": POWER}, False: {"at_most": FALSE_ALARMS}, None: {}}[should]
             yield Tally.of(f"Check: {len(failing)} kept failures", name, "fails", failed, **target)
