@@ -25,7 +25,7 @@ _LEADS = {
 }
 _SETTINGS = (
     *("limit", "controls", "brief", "temperature", "max_tokens", "tolerances", "threshold"),
-    *("accept", "budget", "min_auroc", "min_sensitivity", "min_specificity"),
+    *("accept", "budget", "groups", "min_auroc", "min_sensitivity", "min_specificity"),
 )
 
 

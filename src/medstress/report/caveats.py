@@ -99,6 +99,6 @@ def trust(results: Results) -> list[str]:
     if results.aggregate_only:
         said.append("This copy holds no cases or small groups.")
     if missing := [item for item, shown in results.purpose.documentation.items() if not shown]:
-        of = counted(len(results.purpose.documentation), "supplier document")
-        said.append(f"Missing: {len(missing)} of {of}.")
+        asked = counted(len(results.purpose.documentation), "supplier document")
+        said.append(f"Missing: {len(missing)} of {asked}.")
     return said

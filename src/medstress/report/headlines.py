@@ -72,10 +72,13 @@ def in_turn(worst: Sequence[Finding]) -> list[Finding]:
 
 
 def sentence(finding: Finding) -> str:
-    """Results that the first release wrote have no plain sentence of their own."""
+    """Results of the first release, and aggregate copies, have no plain sentence of their own."""
+    if finding.plain:
+        return finding.plain
     by_events = finding.evidence and not any(check.failed for check in finding.checks)
-    older = "" if by_events else plainly(finding.condition, finding.checks)
-    return finding.plain or older or finding.summary
+    said = ("" if by_events else plainly(finding.condition, finding.checks)) or finding.summary
+    part = finding.slice or ""
+    return said if part in said else f"{said} This is for: {part.replace('=', ' ')}."
 
 
 def undecided(findings: Sequence[Finding], told: Sequence[Finding]) -> list[Finding]:
