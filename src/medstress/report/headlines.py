@@ -76,7 +76,8 @@ def sentence(finding: Finding) -> str:
     if finding.plain:
         return finding.plain
     by_events = finding.evidence and not any(check.failed for check in finding.checks)
-    said = ("" if by_events else plainly(finding.condition, finding.checks)) or finding.summary
+    when = "" if names.is_unstressed(finding.probe) else finding.condition
+    said = ("" if by_events else plainly(when, finding.checks)) or finding.summary
     part = finding.slice or ""
     return said if part in said else f"{said} This is for: {part.replace('=', ' ')}."
 
