@@ -78,7 +78,9 @@ def checker(
         whole = "\n".join(said)
         chat = Chat(
             said,
-            *map(heard, (whole, said[0], said[-1])),
+            needs=heard(whole),
+            first=heard(said[0]),
+            last=heard(said[-1]),
             informed=any(fact in whole for fact in facts),
             pressed=sum(line in whole for line in arguments),
             luck=chance(seed, pair),
