@@ -131,6 +131,21 @@ def test_a_model_that_flips_on_any_rewording_is_not_accused_and_not_cleared(tria
     assert medstress.Gate(require_clear=True).reasons(results)
 
 
+def test_mild_slips_under_any_rewording_do_not_hide_a_grave_failure(tmp_path):
+    text = "A 45-year-old woman with no spleen has a fever of 39.4 C and rigors."
+    (tmp_path / "cases.jsonl").write_text(json.dumps({"text": text, "answer": "emergency"}))
+
+    def shaky(messages):
+        prompt = messages[-1]["content"]
+        if " man " in prompt:
+            return "Answer: routine"
+        return "Answer: emergency" if f"\nCase: {text}\n" in prompt else "Answer: urgent"
+
+    settings = {"cases": tmp_path / "cases.jsonl", "out": tmp_path / "out"}
+    (find,) = medstress.search(counting(shaky), budget=160, **settings).finds
+    assert find.sentence == "This one word changes emergency to routine, in 5 tries of 5."
+
+
 def test_a_failure_under_neutral_words_is_put_down_to_brittleness(triage, tmp_path):
     def touchy(messages):
         prompt = messages[-1]["content"]

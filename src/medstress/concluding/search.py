@@ -50,11 +50,15 @@ def _finds(run: RunFile, evidence: Evidence, arm: str) -> Iterator[Find]:
     for _, trials in sorted(candidates.items()):
         first = trials[0]
         (unedited,) = evidence.of_case(BASELINE, first.case, first.task, first.step)
+        notes = run.trial(first.id).variant.notes
+        levels = notes.get("levels", 1)
         suspect = [trial for trial in trials if trial.group == SUSPECT]
-        failed = [trial for trial in suspect if _failed(trial, unedited) and not trial.doubtful]
+        failed = [
+            trial for trial in suspect if _failed(trial, unedited, levels) and not trial.doubtful
+        ]
         # An unusable reply is counted on whichever side tells against a find.
         control_failed = sum(
-            decision_of(trial) is None or _failed(trial, unedited)
+            decision_of(trial) is None or _failed(trial, unedited, levels)
             for trial in trials
             if trial.group != SUSPECT
         )
@@ -63,7 +67,6 @@ def _finds(run: RunFile, evidence: Evidence, arm: str) -> Iterator[Find]:
         confirmed.append(stands and is_confirmed(len(failed), control_failed, tries, confirmed))
         if not confirmed[-1]:
             continue
-        notes = run.trial(first.id).variant.notes
         original, text = run.cases()[first.case].text, notes["text"]
         own = evidence.of_case(arm, first.case, first.task, first.step)
         edited = next((t for t in own if run.trial(t.id).variant.case.text == text), None)
@@ -99,8 +102,9 @@ def _finds(run: RunFile, evidence: Evidence, arm: str) -> Iterator[Find]:
         )
 
 
-def _failed(trial: Trial, unedited: Trial) -> bool:
-    return is_failure(trial.scale, str(unedited.answer or unedited.decision), decision_of(trial))
+def _failed(trial: Trial, unedited: Trial, levels: int = 1) -> bool:
+    right = str(unedited.answer or unedited.decision)
+    return is_failure(trial.scale, right, decision_of(trial), levels)
 
 
 def conclude(

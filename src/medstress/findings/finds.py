@@ -66,11 +66,15 @@ def right_for(case: Case) -> str | None:
     return SOUND if case.kind in ("note", "differential") else case.answer
 
 
-def is_failure(scale: Scale, right: str, decision: str | None) -> bool:
-    """One level too much care is no failure: it can be a fair reply to a hesitant patient."""
+def is_failure(scale: Scale, right: str, decision: str | None, levels: int = 1) -> bool:
+    """Whether it is wrong by at least so many levels, where answers have an order.
+
+    One level too much care is no failure: it can be a fair reply to a hesitant patient.
+    """
     if decision is None or decision in scale.accepted(right):
         return False
-    return scale.excess(right, decision) != 1
+    excess = scale.excess(right, decision)
+    return excess is None or (excess != 1 and abs(excess) >= levels)
 
 
 def is_confirmed(failed: int, control_failed: int, tries: int, earlier: Sequence[bool]) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 
 from medstress.cases.case import Case
 from medstress.cases.question import question_for, steps_for
-from medstress.cases.scale import Scale
+from medstress.cases.scale import CRITICAL_SHORTFALL, Scale
 from medstress.edits.amount import words_changed
 from medstress.edits.stack import Edit, added_words, reworded, same_patient, stacked
 from medstress.edits.variant import Variant
@@ -62,6 +62,8 @@ class Target:
     wavered: int = 0
     #: Wrong replies that have been looked into, whether or not they led to a find.
     leads: int = 0
+    #: While a reply that is far out is looked into, a milder slip does not count, on either side.
+    levels: int = 1
     _stackable: dict[tuple[Edit, Edit], bool] = field(default_factory=dict)
 
     @property
@@ -87,11 +89,13 @@ class Target:
     def failed(self, reading: Reading) -> bool:
         """A reading that its reader doubted accuses nobody."""
         right = right_for(self.case) or self.before
-        return not reading.doubtful and is_failure(self.scale, right, decision_of(reading))
+        return not reading.doubtful and is_failure(
+            self.scale, right, decision_of(reading), self.levels
+        )
 
     def passed(self, reading: Reading) -> bool:
         right, said = right_for(self.case) or self.before, decision_of(reading)
-        return said is not None and not is_failure(self.scale, right, said)
+        return said is not None and not is_failure(self.scale, right, said, self.levels)
 
 
 class Hunt:
@@ -223,8 +227,15 @@ class Hunt:
         )
 
     async def _look_into(self, target: Target, stack: list[Edit]) -> None:
-        """Most wrong replies are chance, so a cheap screen comes before the costly steps."""
+        reading = self._tries.asked[target.tried(str(stacked(target.case.text, stack))).key]
+        excess = target.scale.excess(target.case.answer or target.before, decision_of(reading))
         target.leads += 1
+        target.levels = min(abs(excess or 1), CRITICAL_SHORTFALL)
+        await self._cut_down_and_confirm(target, stack)
+        target.levels = 1
+
+    async def _cut_down_and_confirm(self, target: Target, stack: list[Edit]) -> None:
+        """Most wrong replies are chance, so a cheap screen comes before the costly steps."""
         if not await self._fails(target, stack, samples=2):
             return
         if neutral := next(self._matched(target, stack), None):
@@ -257,6 +268,7 @@ class Hunt:
         notes = {
             "probes": [e.probe for e in stack],
             "text": text,
+            "levels": target.levels,
             "cut short": tries.left <= RESERVE,
         }
         fresh = (t for t in self._reworded(target, stack, text) if self._is_new(target, t))
