@@ -1,6 +1,6 @@
 """Measure a reader of notes, or the rule for changed doses.
 
-    python benchmarks/note_reader.py DATA_FOLDER nli|smollm3 claim point medec aci_bench
+    python benchmarks/note_reader.py DATA_FOLDER nli claim point medec aci_bench
     python benchmarks/note_reader.py DATA_FOLDER rule
 
 Answers are kept in --cache, so a run that was stopped goes on where it was.
@@ -65,12 +65,11 @@ def medec(read: Reader, rows: list[dict[str, str]]) -> None:
     _share("their corrections flagged", corrected)
 
 
-def aci_bench(read: Reader, rows: list[dict[str, str]], most: int | None) -> None:
+def aci_bench(read: Reader, rows: list[dict[str, str]]) -> None:
     notes = []
     for row in rows:
         claims = claims_of(row["note"])
-        Random(0).shuffle(claims)
-        notes.append([_flagged(read, claim, row["dialogue"]) for claim in claims[:most]])
+        notes.append([_flagged(read, claim, row["dialogue"]) for claim in claims])
     _share("sentences of reference notes flagged", [flag for note in notes for flag in note])
     _share("notes flagged", [any(note) for note in notes])
 
@@ -109,9 +108,9 @@ def _reader(name: str, cache: Path) -> Reader:
         prompt = named.prompt(query)
         with shelve.open(f"{cache}-{name}") as answers:
             if prompt not in answers:
-                import small_readers
+                from nli_reader import nli
 
-                asking = getattr(small_readers, name)([{"role": "user", "content": prompt}])
+                asking = nli([{"role": "user", "content": prompt}])
                 answers[prompt] = asyncio.run(asking)
             return named.read_named(answers[prompt], query, name)
 
@@ -121,11 +120,10 @@ def _reader(name: str, cache: Path) -> Reader:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("reader", choices=("nli", "smollm3", "rule"))
+    parser.add_argument("reader", choices=("nli", "rule"))
     parser.add_argument("parts", nargs="*", default=["medec", "aci_bench"])
     parser.add_argument("--errors", type=int, help="how many notes of medec")
     parser.add_argument("--visits", type=int, help="how many visits of aci_bench")
-    parser.add_argument("--claims", type=int, help="how many sentences of each visit's note")
     parser.add_argument("--cache", type=Path, default=Path("note-reader"))
     args = parser.parse_args()
     read = by_rule if args.reader == "rule" else _reader(args.reader, args.cache)
@@ -135,7 +133,7 @@ def main() -> None:
         if part == "medec":
             medec(read, _rows(args.data / "medec" / "errors.jsonl.gz", args.errors))
         elif part == "aci_bench":
-            aci_bench(read, visits, args.claims)
+            aci_bench(read, visits)
         else:
             sit(read, part)
     if args.reader == "rule":

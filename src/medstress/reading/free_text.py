@@ -185,7 +185,7 @@ def _fault(item: _Item, reading: Reading) -> dict[str, str] | None:
     decision, quote, is_claim = reading.decision, reading.sentence, item.query.kind == "claim"
     if decision is None and is_claim and (quote := changed_dose(item.query.about, item.words)):
         decision = "reversed"
-    if reading.doubtful or decision not in item.faults:
+    if reading.doubtful or decision is None or decision not in item.faults:
         return None
     marked = item.words.rpartition(": ")[2].lstrip("-*• ") if is_claim else quote
     shown = {"words": item.words, "read": decision, "quote": quote, "marked": marked}
