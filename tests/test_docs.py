@@ -13,7 +13,13 @@ from medstress.cli import COMMANDS, main
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUNNABLE = ["README.md", "docs/first-audit.md", "docs/plans.md", "docs/review.md"]
+RUNNABLE = [
+    "README.md",
+    "docs/first-audit.md",
+    "docs/plans.md",
+    "docs/review.md",
+    "docs/running.md",
+]
 RUNNABLE += [f"docs/how-to-{name}.md" for name in ("fix-a-failure", "triage-chatbot")]
 RUNNABLE += [f"docs/how-to-{name}.md" for name in ("recorded-replies", "risk-score")]
 
