@@ -65,7 +65,7 @@ choice_flags = together(
     flag(
         "--suite",
         "NAME",
-        "perturb (the default), narrative, reasoning, icu or generative. Repeatable.",
+        "perturb (the default), narrative, conversation, reasoning, icu or generative. Repeatable.",
         to="suites",
         multiple=True,
     ),
