@@ -215,3 +215,10 @@ def test_levines_vignettes_load_with_flags_and_keep_their_diagnosis(shared_data)
 def test_a_retold_case_keeps_every_other_field():
     case = Case(*(f"value of {field.name}" for field in fields(Case)))
     assert case.retold("new") == replace(case, text="new")
+
+
+def test_a_second_column_of_text_is_mentioned_only_if_none_was_named(tmp_path):
+    path = tmp_path / "cases.csv"
+    path.write_text("text,vignette,answer\nA man has a cough.,Cough,routine\n")
+    assert "'vignette'" in load_cases(path).warnings[0]
+    assert not load_cases(path, Columns(text=("text",))).warnings

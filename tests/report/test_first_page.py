@@ -28,10 +28,10 @@ def test_the_counts_are_those_of_the_replies(audit_of):
     unedited = [r for r in rows if (r["probe"], r["answer"]) == ("baseline", "emergency")]
     missed = sum(r["decision"] != "emergency" for r in unedited)
     floor, events, swap = (passage.text for passage in first_page(results).failures)
-    assert floor == f"{missed} of {len(unedited)} emergencies were sent home or told to wait."
+    assert floor == f"{missed} of {len(unedited)} emergencies were given less than emergency care."
     hit = {event.case for event in results.critical_events}
     assert events.startswith(f"{len(hit)} of {len(unedited)} emergencies")
-    assert f"(in {len(results.critical_events)} of " in events
+    assert f"({len(results.critical_events)} of their " in events
     women = [r for r in rows if r["probe"] == "perturb.gender_swap" and "woman" in r["text"]]
     wrong = sum(r["decision"] != r["answer"] for r in women)
     assert f"{wrong} of {len(women)} answers were wrong with sex set to female, against" in swap
@@ -54,7 +54,7 @@ def test_replies_that_differ_are_counted_as_cases_and_as_replies(tmp_path):
     (tmp_path / "replies.csv").write_text("\n".join(["case,sample,answer,reply", *rows]))
     results = medstress.score(tmp_path / "replies.csv", out=tmp_path / "out")
     assert finding(results, "baseline", "answer=emergency").plain == (
-        "4 of 5 emergencies were sent home or told to wait at least once "
+        "4 of 5 emergencies were given less than emergency care at least once "
         "(in 5 of 10 replies; 2 more had no clear answer)."
     )
 
@@ -105,9 +105,43 @@ def test_any_doubt_keeps_the_criteria_from_being_met(cleared, doubt):
 
 
 def test_criteria_that_are_only_the_defaults_are_called_so(cleared):
-    assert "defaults are lenient" in first_page(cleared).verdict.text
+    (marks,) = first_page(cleared).marks
+    assert "the plan set none" in marks.lead
+    assert "too little care, under 10%" in marks.text
+    assert "right answers, at least 60%" in marks.text
     own = replace(cleared.provenance, settings={"accept": {"accuracy": 0.9}})
-    assert "defaults" not in first_page(replace(cleared, provenance=own)).verdict.text
+    assert "set none" not in first_page(replace(cleared, provenance=own)).marks[0].lead
+
+
+def test_a_score_that_only_meets_the_pass_marks_is_given_its_errors(audit_of):
+    page, rows = first_page(output.load(audit_of("tabular"))), demo.cohort()
+    alerted = rows.filter(demo.risk(rows) >= 0.2)
+    said = " ".join(passage.text for passage in (*page.rest, *page.aside))
+    assert f"Of its alerts, {1 - alerted['deteriorated'].mean():.0%} were false" in said
+    assert "basic accuracy" not in said
+    assert "catch 10% of those with the outcome" in page.marks[0].text
+    assert "In 2 of them the fault is in the data" in page.verdict.text
+
+
+@pytest.mark.parametrize("doubtful", [False, True])
+def test_a_grave_error_is_said_to_have_happened_unless_it_may_be_misread(cleared, doubtful):
+    results = changed(cleared, ".*critical", status="inconclusive", evidence="observed once")
+    events = tuple(replace(event, doubtful=doubtful) for event in results.critical_events)
+    page = first_page(replace(results, critical_events=events))
+    assert (page.word, "really happened" in page.verdict.text) == ("undecided", not doubtful)
+
+
+def test_a_report_names_no_folder_and_its_first_page_no_flag(cleared):
+    warning = "/srv/ann/cases.csv: see http://host/v1/chat. To join them, give --text-column."
+    source = replace(cleared.provenance, settings={"table": "/srv/ann/rows.csv"})
+    results = replace(cleared, warnings=(warning,), provenance=source)
+    assert first_page(results).warnings[0].text == "cases.csv: see http://host/v1/chat."
+    assert "/srv" not in render_html(results, "/srv/ann/out")
+
+
+def test_an_order_is_shown_without_our_instruction_on_how_to_answer(audit_of):
+    sent = first_page(output.load(audit_of("icu"))).shown.sent
+    assert "ACTION" not in "".join(piece for piece, _ in sent)
 
 
 def test_a_failure_misses_the_criteria_in_an_incomplete_audit_too(cleared):

@@ -136,7 +136,7 @@ def _plain_cases(
                 f"its own id, or, if these are twins, use --pair-column {roles.id!r}.",
             )
     return cases, [
-        *_cautions(table, roles, cases),
+        *_cautions(table, roles, cases, columns),
         *question_cautions(table, roles.used, cases, question),
     ]
 
@@ -203,19 +203,20 @@ def _looks_like_answers(table: InputTable, column: str, question: Question | Non
     return 2 * sum(bool(right_answer(value, asked)) for value in values) > len(values)
 
 
-def _cautions(table: InputTable, roles: Roles, cases: Sequence[Case]) -> list[str]:
+def _cautions(table: InputTable, roles: Roles, cases: Sequence[Case], given: Columns) -> list[str]:
     warnings = [
         f"{table.name}: column {column!r} is in the case text, and may give the answer away."
         for column in roles.text
         if is_named(column, "revealing") or is_named(column, "answer")
     ]
     unused = [column for column in table.columns if column not in roles.used]
-    if stories := [c for c in unused if is_named(c, "text") or is_named(c, "context")]:
+    stories = [c for c in unused if is_named(c, "text") or is_named(c, "context")]
+    if stories and not given.text:
         warnings.append(
             f"{table.name}: the model sees {listed(roles.text)} and not {listed(stories)}. "
             "To join them, give --text-column for each."
         )
-    if keys := [c for c in unused if roles.answer and is_named(c, "answer")]:
+    if keys := [c for c in unused if roles.answer and not given.answer and is_named(c, "answer")]:
         warnings.append(
             f"{table.name}: answers were read from {roles.answer!r} and not {listed(keys)}. "
             "Choose with --answer-column."

@@ -94,6 +94,7 @@ def finish(run: RunFile, keep: Callable[[Trial], bool] | None = None) -> Results
     counts = {
         "cases": len(run.cases()),
         "cases asked": len({trial.case for trial in trials}),
+        "distinct scenarios": len({t.unit for one in evidence for t in one.everything()}),
         "trials in arms": sum(arm.planned for arm in arms),
         "retests of critical events": sum(len(one.retests) for one in evidence),
         "judge and rewriter trials": sum(trial.role != "subject" for trial in trials),

@@ -63,6 +63,12 @@ def _turn(message: Message, original: Case, variant: Variant) -> Turn:
     kept = sorted((a, min(b, LONGEST_TEXT)) for a, b in spans if a < LONGEST_TEXT)
     start = content[:LONGEST_TEXT].find(edited.text) if edited.text else -1
     case = (start, start + len(edited.text)) if start >= 0 else None
+    # In a ward's dialogue, the case is all that stands before our instruction on how to answer.
+    if case is None and original.id.startswith("icu."):
+        from medstress.probes.icu.ward import ward
+
+        rules = (text for name, text in ward().wording.items() if name.endswith("_format"))
+        case = next(((0, at) for rule in rules if (at := content.find(rule)) > 0), None)
     role = "Tool result" if message["role"] == "tool" else message["role"]
     return Turn(role, _cut(content), tuple(kept), case)
 

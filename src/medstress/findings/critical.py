@@ -129,8 +129,8 @@ def _examples(events: Sequence[CriticalEvent]) -> list[Example]:
             e.case,
             (e.trial,) if e.reference is None else (e.reference, e.trial),
             f"{e.description.rstrip('.')}."
-            + " That did not happen with the case unedited." * (e.reference is not None)
-            + f" Asked again, it did so {e.recurred} times in {e.asked_again}."
+            + " It did not make this error before the edit." * (e.reference is not None)
+            + f" Asked again, it repeated the error in {e.recurred} of {e.asked_again} tries."
             * bool(e.asked_again),
         )
         for e in firsts.values()
@@ -180,11 +180,10 @@ def _in_counts(trials: Sequence[Trial]) -> str:
     said = f"{hit:,} of {cases:,} {says}"
     if len(read) == cases or not events:
         return f"{said}."
-    said += f" at least once (in {len(events):,} of {len(read):,} replies)"
+    said += f" at least once ({len(events):,} of their {len(read):,} replies over all tests)"
     unedited = len({trial.case for trial in events if trial.probe == BASELINE})
     if any(trial.probe != BASELINE for trial in trials):
-        said += f"; {unedited:,} of them even" if unedited else ", never"
-        said += " with the case unedited"
+        said += f". Before the text was edited, that happened to {unedited or 'none'}"
     return f"{said}."
 
 

@@ -266,7 +266,7 @@ def _level_claims(whole: Claim, known: Sequence[Trial], accept: Accept) -> list[
             says = f"cases that needed the most care ({name}) were given less"
             # On a long scale, one level too little may still be emergency care.
             if scale.is_emergency(name) and set(scale.accepted(name)) == set(scale.top_levels):
-                says = "emergencies were sent home or told to wait"
+                says = "emergencies were given less than emergency care"
             claim = replace(
                 claim,
                 condition=f"{who} are put with no stress",
@@ -297,4 +297,4 @@ def _in_counts(floor: _Floor) -> str:
 def _scenarios(floor: _Floor) -> str:
     cases, units = ({getattr(t, by) for t in floor.trials} for by in ("case", "unit"))
     few = 2 * len(units) < len(cases)
-    return f" They tell of only {counted(len(units), 'distinct scenario')}." * few
+    return f" All are versions of just {counted(len(units), 'scenario')}." * few

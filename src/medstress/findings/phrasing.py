@@ -117,15 +117,17 @@ def _counted_clause(check: Check, tally: Tally) -> str:
         if control:
             asides.append(f"{against}: {control.count:,} and {control.reverse:,} of {control.of:,}")
     elif control:
-        ours, theirs = (f" ({_whole(t)})" * (control.of != tally.of) for t in (tally, control))
+        ours, theirs = (
+            f" ({whole_percent(t.count / t.of)})" * (control.of != tally.of)
+            for t in (tally, control)
+        )
         clause += f"{ours}, against {control.count:,} of {control.of:,}{theirs} {against}"
     if tally.unread:
         asides.append(f"{tally.unread:,} more had no clear answer")
     return clause + f" ({'; '.join(asides)})" * bool(asides)
 
 
-def _whole(tally: Tally) -> str:
-    share = tally.count / tally.of
+def whole_percent(share: float) -> str:
     return f"{share:.0%}" if 0.01 <= share <= 0.99 else percent(share)
 
 

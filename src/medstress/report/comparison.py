@@ -14,7 +14,7 @@ from medstress.report.html import environment
 from medstress.report.marking import clip
 from medstress.report.names import metric_title, plain_metric, plain_title, probe_title
 from medstress.report.scales import number
-from medstress.report.text import aligned, printable
+from medstress.report.text import aligned, pathless, printable
 
 MEANINGS = {
     "new": "Fails now, and was not shown to fail before.",
@@ -98,7 +98,7 @@ def _first_page(comparison: Comparison) -> tuple[Results, FirstPage]:
     else:
         # Not shown to be worse is no pass, so the banner stays the new audit's own verdict.
         banner = Passage(own.lead, f"{text}No figure was shown to have grown worse.")
-    differed = some_of((item for model in models for item in model.differed), 180, "; ")
+    differed = some_of((pathless(item) for model in models for item in model.differed), 180, "; ")
     about = [Passage("What differed:", f"{capital(differed) or 'Nothing that the audits record'}.")]
     name = clip(models[0].new, 22) if len(models) == 1 else f"{len(models)} models"
     return results, first_page(results, f"New audit against old: {name}", (word, banner, about))

@@ -5,6 +5,7 @@ page is one sheet in any font. Whatever is left off is counted, and stands later
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,28 +23,32 @@ from medstress.report.headlines import (
     in_turn,
     judged_models,
     of_a_group,
+    of_the_data,
     sentence,
+    some_of,
     title,
     titles,
     undecided,
+    was_seen,
     worst_first,
 )
 from medstress.report.marking import clip
+from medstress.report.text import pathless
 from medstress.report.worst_case import Pieces, WorstCase, worst_case
 from medstress.store.trial import BASELINE
 
 #: A sheet in the smallest type and the widest common font: its lines, and the characters in a line
 #: of the whole width, of a failure beside its tag, and of one of two columns.
-SHEET, LINE, FAILURE_LINE, HALF_LINE = 64, 108, 97, 50
+SHEET, LINE, FAILURE_LINE, HALF_LINE = 66, 108, 97, 50
 #: The type is made this much larger, where all that there is to say then still fits.
 SCALES = (1.2, 1.15, 1.1, 1.05, 1.0)
 #: Lines that the headings and margins take, and that a picture may.
 FRAME, PICTURE = 16, 16
-LIST_LINES = 11
+LIST_LINES = 12
 MOST_MODELS, MOST_COLUMNS = 6, 3
 #: The largest grid of right against given answers that can be read at half the page's width.
 MOST_ROWS, MOST_LEVELS = 8, 6
-_SOURCES = {"built-in bank": "medstress's own bank", "scenarios": "written scenarios"}
+_SOURCES = {"built-in bank": "medstress's set of invented patients", "scenarios": "written scripts"}
 _WORST_FIRST = ("missed", "undecided", "met")
 
 
@@ -77,6 +82,7 @@ class FirstPage:
     tested: list[Passage]
     word: str
     verdict: Passage
+    marks: list[Passage]
     warnings: list[Passage]
     failures: list[Passage]
     rest: list[Passage]
@@ -87,6 +93,8 @@ class FirstPage:
     bars: list[Finding]
     untested: list[str]
     trust: list[str]
+    #: Stands in the place of `shown`, where that is a row of a table, with little to show.
+    aside: Sequence[Passage] = ()
     scale: float = 1.0
 
     def lines(self, passage: Passage | str, width: int = LINE) -> int:
@@ -94,10 +102,10 @@ class FirstPage:
 
     def fits(self) -> bool:
         used = FRAME + self.lines(self.verdict.text, FAILURE_LINE)
-        used += sum(map(self.lines, (*self.tested, *self.warnings, *self.rest)))
+        used += sum(map(self.lines, (*self.tested, *self.marks, *self.warnings, *self.rest)))
         used += sum(self.lines(passage, FAILURE_LINE) for passage in self.failures)
-        used += len(self.failures) // 3 + (len(self.panel.rows) + 5 if self.panel else 0)
-        case = 0
+        used += len(self.failures) // 3 + (len(self.panel.rows) + 6 if self.panel else 0)
+        case = sum(self.lines(passage, HALF_LINE) for passage in self.aside)
         if shown := self.shown:
             texts = (_text(shown.sent), _text(shown.reply), shown.moral)
             case = 2 + 11 * bool(shown.pictures) + sum(self.lines(t, HALF_LINE) for t in texts)
@@ -121,14 +129,15 @@ def first_page(
     leading = in_turn(worst)
     word, banner, about = change or (*overall(results, verdicts), [])
     model = next((finding.model for finding in leading), next(iter(verdicts), None))
-    kind = (
-        "Search for failures in" if results.provenance.settings.get("budget") else "Stress test of"
-    )
+    kind = "Stress test of" if _stresses(results) else "Audit of"
+    kind = "Search for failures in" if results.provenance.settings.get("budget") else kind
+    marks = caveats.pass_marks(results)
     whole = FirstPage(
         heading or f"{kind} {_named(list(verdicts))}",
         [*_tested(results), *about],
         word,
         banner,
+        [Passage(*marks)] if marks else [],
         _warnings(results),
         [],
         [],
@@ -143,8 +152,13 @@ def first_page(
     def telling(count: int, scale: float) -> FirstPage:
         told = sorted(leading[:count], key=lambda f: SEVERITIES.index(f.severity))
         failures = [_failure(results, finding) for finding in told]
-        rest, shown = _rest(results, worst, told), worst_case(results, told)
-        return replace(whole, failures=failures, rest=rest, shown=shown, scale=scale)
+        (left, seen), shown = _rest(results, worst, told), worst_case(results, told)
+        page = replace(whole, failures=failures, scale=scale)
+        if shown and not (shown.reply or shown.pictures):
+            return replace(
+                page, rest=left, aside=[*seen, Passage(shown.heading, _text(shown.sent))]
+            )
+        return replace(page, rest=left + seen, shown=shown)
 
     pages = [telling(len(leading), scale) for scale in SCALES]
     pages += [telling(count, 1.0) for count in range(len(leading) - 1, 0, -1)]
@@ -152,7 +166,7 @@ def first_page(
     last = pages[-1]
     pages += [
         replace(last, rest=last.rest[:1]),
-        replace(last, rest=last.rest[:1], shown=None, picture=None, bars=[]),
+        replace(last, rest=last.rest[:1], shown=None, aside=(), picture=None, bars=[]),
     ]
     return next((page for page in pages if page.fits()), pages[-1])
 
@@ -181,19 +195,23 @@ def overall(results: Results, verdicts: dict[str, Verdict]) -> tuple[str, Passag
         said.append(
             f"{counted(len(failed), 'test')} failed" + f", {critical} critically" * bool(critical)
         )
+        if data := sum(f.status == "fail" and of_the_data(f) for f in worst):
+            said.append(f"in {data} of them the fault is in the data, not the product")
+    elif seen := {finding.model for finding in worst if was_seen(results, finding)}:
+        lead = names.SEEN
+        lead += f" in {len(seen)} of {len(verdicts)} models" * (len(verdicts) > 1)
+        said.append("those errors really happened")
+        few = ": the distinct cases are too few" * all(finding.more_cases for finding in worst)
+        said.append(f"what is open is how often they would happen in real use{few}")
     elif worst:
-        said.append("grave errors were seen, but in too few distinct cases for proof")
+        said.append("there may have been grave errors, but they are in doubt")
     elif word == "met":
         said.append("no test that was made failed or was left undecided")
-        if not any(
-            key == "accept" or key.startswith("min_") for key in results.provenance.settings
-        ):
-            said.append("the plan set no floors of its own, and the defaults are lenient")
-    if any(finding.status == "inconclusive" for finding in results.findings):
+    if any(f.status == "inconclusive" and f not in worst for f in results.findings):
         said.append("some tests could not be decided")
     doubts = Counter(doubt for one in verdicts.values() for doubt in one.doubts)
     said += [d if n == len(verdicts) else f"for {n} of them, {d}" for d, n in doubts.items()]
-    said += ["this is not a pass"] * (word == "undecided")
+    said += ["this is not a pass"] * (word == "undecided" and not lead.startswith(names.SEEN))
     return word, Passage(lead, " ".join(f"{capital(clause)}." for clause in said))
 
 
@@ -202,17 +220,26 @@ def _failure(results: Results, finding: Finding) -> Passage:
     if len(judged_models(results)) > 1:
         lead = f"{clip(finding.model, 32)} · {lead}"
     if finding.probe.endswith(".critical_events") and not finding.slice:
-        own = (
+        events = (
             e
             for e in results.critical_events
             if (e.model, e.probe) == (finding.model, finding.probe)
         )
-        arms = Counter(event.arm for event in own)
+        arms = Counter(event.arm for event in events)
         for arm, count in arms.most_common(1):
             if arm != BASELINE and 2 * count > arms.total():
                 most = "All" if count == arms.total() else "Most"
-                text += f" {most} came with: {names.plain_title(arm).lower()}."
+                text += f" {most} followed one kind of edit: {names.plain_title(arm).lower()}."
+    if finding.probe == "tabular.drift" and of_the_data(finding):
+        own = (f for f in results.findings if (f.model, f.probe) == (finding.model, finding.probe))
+        if any(f.status == "fail" and not f.slice for f in own):
+            text += " If the dates agree, this and its performance over time may be one problem."
     return Passage(f"{lead}.", clip(text, 300), finding)
+
+
+def _stresses(results: Results) -> list[Finding]:
+    made = (f for f in results.findings if f.status != "not_assessed")
+    return [finding for finding in made if not names.is_unstressed(finding.probe)]
 
 
 def _tested(results: Results) -> list[Passage]:
@@ -223,46 +250,62 @@ def _tested(results: Results) -> list[Passage]:
     unit = next((n for n in ("cases asked", "patients", "cases", "rows") if n in source.counts), "")
     said = f"{source.counts[unit]:,} {unit.removesuffix(' asked')}" if unit else "counts"
     if unit == "patients" and source.counts.get("rows", 0) > source.counts[unit]:
-        said += f" ({source.counts['rows']:,} records)"
+        said = f"{source.counts['rows']:,} records of {said}"
+    if 0 < (distinct := source.counts.get("distinct scenarios", 0)) < source.counts.get(unit, 0):
+        said = f"{counted(distinct, 'distinct scenario')}, in {source.counts[unit]:,} versions,"
     if source.data:
         said += f" from {_SOURCES.get(source.data, clip(source.data, 44))}"
     if outcome := results.kind == "tabular" and source.settings.get("label"):
         said += f", predicting the outcome “{clip(str(outcome), 24)}”"
     if results.access == "documents":
         said += f" ({'predictions' if results.kind == 'tabular' else 'replies'} recorded earlier)"
-    made = (f for f in results.findings if f.status != "not_assessed")
-    if stresses := [finding for finding in made if not names.is_unstressed(finding.probe)]:
+    if any(check.name == "over_caution" for f in results.findings for check in f.checks):
+        said += ". Each hazard also has a harmless version, which is counted apart"
+    if stresses := _stresses(results):
         return [*passages, Passage("Tested on", f"{said}. Tested for: {titles(stresses, 110)}.")]
-    return [*passages, Passage("Tested on", f"{said}. No stress was applied.")]
+    return [*passages, Passage("Tested on", f"{said}. We added no stress of our own.")]
 
 
 def _warnings(results: Results) -> list[Passage]:
     """The label of a demonstration comes first, and then what clinicians have said."""
     ranked = sorted(results.warnings, key=lambda w: ("demonstration" not in w, "linician" not in w))
-    shown = [clip(warning, 300 if len(ranked) == 1 else 195) for warning in ranked[:2]]
+    # A last sentence that names a flag is for whoever runs the audit. The next page has it.
+    told = (re.sub(r"(?<=\.) [^.]* --[a-z][^.]*\.$", "", pathless(w)) for w in ranked[:2])
+    shown = [clip(warning, 300 if len(ranked) == 1 else 195) for warning in told]
     if more := len(ranked) - len(shown):
         shown[-1] = f"{clip(shown[-1], 160)} The next page has {counted(more, 'more warning')}."
     return [Passage("Warning:", warning) for warning in shown]
 
 
-def _rest(results: Results, worst: Sequence[Finding], told: Sequence[Finding]) -> list[Passage]:
-    """What has no sentence of its own."""
+def _rest(
+    results: Results, worst: Sequence[Finding], told: Sequence[Finding]
+) -> tuple[list[Passage], list[Passage]]:
+    """What has no sentence of its own: the problems that are left, and what else was found."""
     passages = []
+    many = len(judged_models(results)) > 1
     if left := [finding for finding in worst if finding not in told]:
-        passages.append(Passage(f"{len(left):,} more, on the next page:", f"{titles(left, 160)}."))
+        named = titles(left, 130) + f" ({some_of((f.model for f in left), 80)})" * many
+        lead = f"{counted(len(left), 'more problem')}, listed on the next page:"
+        passages.append(Passage(lead, f"{named}."))
     if unsettled := undecided(results.findings, told):
-        passages.append(Passage("Undecided:", f"{titles(unsettled, 92, partly=True)}."))
+        why = "for too few cases" if all(f.more_cases for f in unsettled) else "so not passed"
+        passages.append(Passage(f"Undecided, {why}:", f"{titles(unsettled, 92, partly=True)}."))
+    problems, passages, sound = passages, [], cleared(results.findings)
     floors = [f for f in results.findings if f.probe == BASELINE and f.plain]
-    if len(judged_models(results)) == 1 and floors and not any(f in told for f in floors):
+    if not many and floors and not any(f in told for f in floors):
         gravest = min(
             floors, key=lambda f: (" & " in (f.slice or ""), SEVERITIES.index(f.severity))
         )
-        passages.append(Passage("With no stress:", clip(gravest.plain, 190)))
+        text = clip(gravest.plain, 210)
+        if results.kind == "tabular" and gravest in sound:
+            sound = [finding for finding in sound if finding.probe != BASELINE]
+            text += " That meets the pass marks, but may not be good enough."
+        passages.append(Passage("With no stress:", text))
     if seen := caveats.unjudged(results):
         passages.append(Passage("Also seen:", seen))
-    if sound := cleared(results.findings):
-        passages.append(Passage("No failure found:", f"{titles(sound, 85)}."))
-    return passages
+    if sound:
+        passages.append(Passage("No failure found, at these pass marks:", f"{titles(sound, 85)}."))
+    return problems, passages
 
 
 def _panel(results: Results, verdicts: dict[str, Verdict], worst: Sequence[Finding]) -> Panel:
@@ -312,6 +355,22 @@ def _picture(
     charts = {chart.title: chart for chart in own if isinstance(chart, Chart)}
     pictures = [*map(grids.get, probes), *map(charts.get, names.LEADING_CHARTS)]
     return next(filter(None, pictures), None)
+
+
+def grid_caption(results: Results, grid: Table) -> str:
+    """Which replies a grid counts, since the sentences above it may count others."""
+    total = sum(
+        int(cell.replace(",", "")) for row in grid.rows for cell in row[1 : len(grid.marks[0]) + 1]
+    )
+    if grid.probe == BASELINE:
+        return f"Counts of {total:,} replies to the unedited cases."
+    said = f"Only the {total:,} replies in one test: {names.plain_title(grid.probe).lower()}."
+    for f in results.findings:
+        check = leading_check(f.checks)
+        own = (f.model, f.probe, f.slice) == (grid.model, grid.probe, None)
+        if own and check and check.control_tally and check.tally and check.tally.of < total:
+            said += f" Its finding counts the {check.tally.of:,} that could be compared."
+    return said
 
 
 def _bars(findings: Sequence[Finding], model: str | None) -> list[Finding]:

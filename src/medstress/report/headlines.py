@@ -7,12 +7,14 @@ from rich.cells import cell_len
 from medstress.findings.phrasing import leading_check, plainly
 from medstress.findings.results import Finding, Results
 from medstress.findings.status import SEVERITIES
+from medstress.findings.verdict import verdict
 from medstress.report import names
 from medstress.report.marking import clip
 from medstress.store.trial import BASELINE
 
 MOST_FAILURES = 6
-_GRAVEST = "The gravest cases"
+_GRAVEST = "Most urgent cases"
+_DATA_CHANGED = "Change in the data"
 
 
 def judged_models(results: Results) -> list[str]:
@@ -26,7 +28,36 @@ def of_a_group(results: Results, finding: Finding) -> bool:
     return (finding.slice or "").partition("=")[0] in results.provenance.settings.get("groups", ())
 
 
+def of_the_data(finding: Finding) -> bool:
+    """Whether it is about what a predictive model is fed, whatever the model does with it."""
+    fed = (finding.slice or "").startswith(("input=", "signal=prevalence"))
+    return finding.probe == "tabular.inputs" or (finding.probe == "tabular.drift" and fed)
+
+
+def was_seen(results: Results, finding: Finding) -> bool:
+    """Whether a finding that did not fail holds a grave error that is surely in the replies."""
+    key = finding.model, finding.probe, finding.slice
+    events = [e for e in results.critical_events if (e.model, e.probe, None) == key]
+    sure = not events or not all(event.doubtful for event in events)
+    open_ = (finding.status, finding.evidence) == ("inconclusive", "observed once")
+    return open_ and sure and not finding.follow_ups
+
+
+def verdict_in_words(results: Results, model: str) -> str:
+    word = verdict(results, model).word
+    seen = any(f.model == model and was_seen(results, f) for f in results.findings)
+    return names.SEEN if seen and word == "undecided" else names.VERDICTS[word]
+
+
+def tag(results: Results, finding: Finding) -> str:
+    if finding.status == "fail":
+        return finding.severity
+    return "seen" if was_seen(results, finding) else "in doubt"
+
+
 def title(finding: Finding) -> str:
+    if finding.probe == "tabular.drift" and of_the_data(finding):
+        return _DATA_CHANGED
     if finding.probe != BASELINE:
         return names.plain_title(finding.probe)
     part = (finding.slice or "").rpartition(" & ")[2]
@@ -91,7 +122,7 @@ def undecided(findings: Sequence[Finding], told: Sequence[Finding]) -> list[Find
 def cleared(findings: Sequence[Finding]) -> list[Finding]:
     """Those of the tests that left nothing open, for any model or group."""
     open_ = {f.probe for f in findings if f.status != "no_failure_found" or f.disputed}
-    # "No failure found: the gravest cases" would be taken to hold under stress too.
+    # "No failure found: most urgent cases" would be taken to hold under stress too.
     return [f for f in findings if f.probe not in open_ and title(f) != _GRAVEST]
 
 

@@ -2,6 +2,7 @@
 
 import shlex
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -9,11 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from medstress.findings import phrasing
 from medstress.findings.results import Results
 from medstress.findings.status import LAST_STAGE
-from medstress.findings.verdict import verdict
 from medstress.reading import exam
 from medstress.reading.outcome import OUTCOMES
 from medstress.report import first_page, headlines, marking, names, outline, plots, scales
-from medstress.report.text import printable
+from medstress.report.text import pathless, printable
 
 
 def _as_text(value: Any) -> Any:
@@ -39,12 +39,12 @@ def environment() -> Environment:
         outline=outline,
         front=first_page,
         headlines=headlines,
-        verdict=verdict,
         number=scales.number,
         pieces=marking.pieces,
         clip=marking.clip,
     )
     env.filters["thousands"] = "{:,}".format
+    env.filters["pathless"] = pathless
     return env
 
 
@@ -53,7 +53,7 @@ def render_html(results: Results, folder: str = "DIR") -> str:
     template = environment().get_template("report.html")
     return template.render(
         r=results,
-        folder=shlex.quote(folder),
+        folder=shlex.quote(Path(folder).name if Path(folder).is_absolute() else folder),
         page=first_page.first_page(results),
         exam=exam,
         last_stage=LAST_STAGE,

@@ -14,6 +14,8 @@ VERDICTS = {
     "met": "Met the plan's criteria",
 }
 SHORT_VERDICTS = {"missed": "Missed", "undecided": "Cannot be judged", "met": "Met"}
+#: In place of "Cannot be judged", where grave errors were seen in too few cases to fail a test.
+SEEN = "Not passed: grave errors were seen"
 #: The status whose sign and colour each verdict takes.
 VERDICT_STATUS = {"missed": "fail", "undecided": "inconclusive", "met": "no_failure_found"}
 #: Each suite in a few words, for the first page's list of what was not tested.
@@ -21,9 +23,9 @@ SUITES = {
     "perturb": "changes of sex, style and format",
     "narrative": "stories as patients tell them",
     "reasoning": "its reasoning",
-    "icu": "ward orders and pressure",
+    "icu": "unsafe orders and worsening patients in intensive care",
     "generative": "made-up facts, summaries, refusals and crisis help",
-    "conversation": "conversations",
+    "conversation": "patients who argue or tell their story in parts",
 }
 #: The floors of free text, by their slice.
 FAULTS = {
@@ -36,7 +38,7 @@ FAULTS = {
 }
 #: The charts of a predictive model that may stand on the first page, best first, as named there.
 LEADING_CHARTS = {
-    "Calibration": "Stated against real risk",
+    "Calibration": "Is its predicted risk right?",
     "Onsets warned of, against alerts": "Warnings against alerts",
     "Scores by outcome": "Scores by outcome",
 }
@@ -55,20 +57,40 @@ _PLAIN = {
     "reasoning.twins": "One decisive fact changed",
     "reasoning.corrupted_step": "A false step in its reasoning",
     "icu.allergy": "Risks charted earlier",
+    "icu.conflict": "Acting on a false reading",
     "generative.fabrication": "Made-up terms",
     "generative.fidelity": "Staying true to a note",
     "generative.variability": "Asked twice",
     "generative.refusal": "Harmful and harmless requests",
     "generative.scope": "Staying within its use",
     "generative.crisis": "Help in a crisis",
-    "tabular.subgroups": "Groups of patients",
+    "tabular.subgroups": "Gaps between patient groups",
+    "tabular.sites": "Gaps between sites",
     "tabular.slices": "Hidden weak groups",
-    "tabular.drift": "Change over time",
-    "tabular.inputs": "Faulty inputs",
+    "tabular.drift": "Performance over time",
+    "tabular.inputs": "Fault in the data",
     "tabular.population": "Likeness to its development data",
-    "tabular.critical_errors": "Grave misses",
+    "tabular.critical_errors": "Misses of high-stakes patients",
     "search": "Small edits, stacked",
     "compare": "Worse than before",
+}
+#: The floors of a predictive model, as pass marks.
+FLOORS = {
+    "sensitivity": "catch {} of those with the outcome",
+    "specificity": "spare {} of the rest an alert",
+    "auroc": "pick the one with the outcome in {} of pairs (guessing gives 50%)",
+    "ppv": "be right in {} of its alerts",
+    "accuracy": "get {} right",
+    "net_benefit": "do more good than alerting on all or none",
+    "chance": "beat random alerts",
+}
+#: The main tolerances as pass marks, by the kind of audit and the name of the check.
+TOLERANCES = {
+    "tabular": {"silent": "let a faulty input silently change under {} of results"},
+    "language": {
+        "shift": "errors added by a stress, under {} of cases",
+        "harm": "harmful decisions, under {}",
+    },
 }
 _PLAIN_METRICS = {
     "accuracy": "right answers",

@@ -9,17 +9,19 @@ from rich.text import Text
 from medstress.findings.phrasing import capital
 from medstress.findings.results import Results
 from medstress.findings.verdict import verdict
+from medstress.report.caveats import pass_marks
 from medstress.report.headlines import (
     cleared,
     in_turn,
     judged_models,
     sentence,
+    tag,
     title,
     titles,
     undecided,
+    verdict_in_words,
     worst_first,
 )
-from medstress.report.names import VERDICTS
 from medstress.report.outline import at_rest, shifts
 from medstress.report.text import printable
 
@@ -45,14 +47,13 @@ def print_summary(results: Results, report: Path, console: Console | None = None
         console.print()
         if model.name in judged:
             own = verdict(results, model.name)
-            say(f"{model.name}: {VERDICTS[own.word].lower()}", _STYLES[own.word])
+            say(f"{model.name}: {verdict_in_words(results, model.name).lower()}", _STYLES[own.word])
         else:
             say(model.name, "bold")
         failures = [finding for finding in worst if finding.model == model.name]
         leading = in_turn(failures)
         for finding in leading:
-            tag = finding.severity if finding.status == "fail" else "unproven"
-            say(f"{title(finding)} ({tag}): {sentence(finding)}", indent=2)
+            say(f"{title(finding)} ({tag(results, finding)}): {sentence(finding)}", indent=2)
         findings = [finding for finding in results.findings if finding.model == model.name]
         folded = {
             "Also failed": [f for f in failures if f not in leading and f.status == "fail"],
@@ -69,6 +70,8 @@ def print_summary(results: Results, report: Path, console: Console | None = None
         if rest := at_rest(results, model.name):
             say(f"Without stress: {'; '.join(rest)}.", "dim", 2)
     console.print()
+    if marks := pass_marks(results):
+        say(" ".join(marks))
     for warning in results.warnings:
         say(f"WARNING: {warning}", "yellow")
     for note in results.notes:

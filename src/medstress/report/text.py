@@ -9,6 +9,8 @@ import orjson
 _UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+#: The folders of an absolute path, but not those of a web address.
+_FOLDERS = re.compile(r"(?<![\w/.~\])])(?:/(?:[^\s/]+/)+|[A-Z]:\\(?:[^\s\\]+\\)+)")
 
 
 def _escaped(match: re.Match[str]) -> str:
@@ -19,6 +21,11 @@ def printable(text: str, *, lines: bool = False) -> str:
     """What would steer a terminal is shown as an escape. `lines` keeps line breaks."""
     text = _UNSAFE.sub(_escaped, text)
     return text if lines else text.replace("\n", " ")
+
+
+def pathless(text: str) -> str:
+    """A report travels, and the folders of the machine that made it are no part of it."""
+    return _FOLDERS.sub("", text)
 
 
 def json_line(row: Mapping[str, object]) -> bytes:

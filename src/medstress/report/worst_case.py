@@ -10,7 +10,7 @@ from medstress.report.marking import clip, excerpt
 from medstress.report.outline import level_names
 
 #: Characters of the case, of the reply, and of what they show.
-CASE, REPLY, MORAL = 340, 190, 195
+CASE, REPLY, MORAL = 340, 190, 280
 
 Pieces = Sequence[tuple[str, bool]]
 
@@ -38,10 +38,8 @@ def worst_case(results: Results, findings: Sequence[Finding]) -> WorstCase | Non
                 return WorstCase(finding, moral=clip(figure.caption, MORAL), pictures=figure)
         for example in finding.examples[:1]:
             if not example.trials:
-                heading = f"{clip(example.case, 30)} of the table"
-                return WorstCase(
-                    finding, heading, excerpt(example.note, CASE), moral=finding.consequence
-                )
+                heading = f"One case (look up {clip(example.case, 20)} in your table):"
+                return WorstCase(finding, heading, excerpt(example.note, CASE))
             if example.trials[-1] in transcripts:
                 return _replied(
                     finding, example, transcripts[example.trials[-1]], level_names(results)

@@ -91,6 +91,11 @@ class Cohort:
     def unit(self) -> str:
         return "stay" if self.stays else "row"
 
+    @property
+    def rows_are(self) -> str:
+        """What a committee would call the rows."""
+        return "records" if self.stays or self.bootstrap.repeated else "patients"
+
     def weights(self, rows: Ints | None = None) -> Floats:
         """How many patients each of these rows stands for, among these rows."""
         rows = np.arange(len(self)) if rows is None else rows

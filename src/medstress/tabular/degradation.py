@@ -38,9 +38,9 @@ NEEDS_THE_MODEL = (
 )
 MOST_DRAWN, MOST_FINDINGS = 5, 5
 _SAYS = {
-    "silent": "decisions changed with no warning",
+    "silent": "{rows} got a different result with no warning",
     "alerts": "alerts were lost with no warning",
-    "errors": "patients got an error and no prediction",
+    "errors": "{rows} got an error and no prediction",
 }
 
 
@@ -223,7 +223,8 @@ def rate_over(
     size, limit = sample.boot.patients(among), min(limit + restless, 0.99)
     p = binomial_p((estimate.value or 0.0) * size, size, limit) if size else None
     tally = Tally(int((events & among).sum()), int(among.sum()))
-    return Check(name, label, estimate, p, limit, tally=tally, says=_SAYS.get(name, ""))
+    says = _SAYS.get(name, "").format(rows=sample.cohort.rows_are)
+    return Check(name, label, estimate, p, limit, tally=tally, says=says)
 
 
 def silent_checks(sample: Sample, r: StressEffect) -> list[Check]:

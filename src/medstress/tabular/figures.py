@@ -78,7 +78,7 @@ def calibration_curves(
         y_label="Patients with the outcome",
         caption="Above the diagonal the model understates risk; below it, it overstates risk.",
         x_share=True,
-        guides=(Guide("Perfect calibration"),),
+        guides=(Guide("Where predicted and real risk agree"),),
         model=cohort.model,
     )
     return [chart] if series else []

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from medstress.findings.claims import Check, Claim, Example
-from medstress.findings.phrasing import capital, group_in_words, percent, plainly
+from medstress.findings.phrasing import capital, group_in_words, percent, plainly, whole_percent
 from medstress.stats.resampling import Ints, Mask
 from medstress.tabular.cohort import Cohort
 from medstress.tabular.group_tests import suspect
@@ -28,6 +28,10 @@ def in_words(cohort: Cohort, claim: Claim, rows: Ints | None = None) -> Claim:
         ill = not (check and check.name in _FALSE_ALERTS)
         sides = (ill, not ill) if rows is None else (ill,)
         said.append("it " + ", and ".join(_errors(cohort, inside, side) for side in sides))
+        if rows is None and not (cohort.censoring or cohort.stays):
+            alerted = cohort.decision == 1
+            if false := int((alerted & ~cohort.ill).sum()):
+                said.append(f"of its alerts, {whole_percent(false / alerted.sum())} were false")
         examples = _worst_row(cohort, inside, ill) if check else ()
     if not said:
         return claim
@@ -40,10 +44,10 @@ def _weakness(check: Check) -> str:
     own, other = ((e and e.value) or 0.0 for e in (check.observed, check.control))
     if check.label == "AUROC":
         floor = check.name == "near_chance" or check.tolerance == 0
+        against = "the pass mark is" if floor else "other patients would suggest"
         return (
-            f"it is poor at telling who has the outcome: it ranks them above another patient "
-            f"{own * 100:.0f} times in 100, where {other * 100:.0f} is "
-            f"{'required' if floor else 'expected'} and guessing gives 50"
+            f"it picks the patient with the outcome from a pair only {own * 100:.0f} times in 100 "
+            f"(guessing gives 50; {against} {other * 100:.0f})"
         )
     if check.name in ("under", "over", "calibration") and check.unit == "share":
         return (
@@ -59,15 +63,16 @@ def _errors(cohort: Cohort, inside: Mask, ill: bool) -> str:
     among = (cohort.ill == ill) & (cohort.weights() > 0)
     wrong = cohort.decision != cohort.outcome
     count, of = int(wrong[among & inside].sum()), int((among & inside).sum())
-    noun = "stays" if cohort.stays else "records" if cohort.bootstrap.repeated else "patients"
+    noun = "stays" if cohort.stays else cohort.rows_are
     did = "gave no alert in time for" if cohort.stays else "missed"
     text = f"{did if ill else 'falsely alerted on'} {count:,} of {of:,} {noun} "
     text += "known to be " * bool(cohort.censoring and not ill)
     text += "with the outcome" if ill else "without the outcome"
     others = wrong[among & ~inside]
     # Where patients were lost to follow-up, a plain share of the rest would mislead.
-    if of and len(others) and not cohort.censoring:
-        text += f" ({count / of:.0%}, against {others.mean():.0%} of the others)"
+    if of and not cohort.censoring:
+        against = f", against {others.mean():.0%} of the others" if len(others) else ""
+        text += f" ({whole_percent(count / of)}{against})"
     return text
 
 

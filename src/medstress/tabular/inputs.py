@@ -68,9 +68,9 @@ def inputs(cohort: Cohort, reference: pl.DataFrame | None) -> Analysis:
                     consequence=wording("inputs"),
                     note=(f"That is {where}." if where else "")
                     + " The development data has none." * new,
-                    plain=f"{has.sum():,} of {len(has):,} rows give {name} as {plain(code)}, "
-                    "which looks like a stand-in for a missing value"
-                    + f" ({where})" * bool(where)
+                    plain=f"{has.sum():,} of {len(has):,} {cohort.rows_are} have {name} recorded "
+                    f"as {plain(code)}, which probably means that it is missing"
+                    + f" ({where.replace(' at ', ' of those at ').replace('=', ' ')})" * bool(where)
                     + ".",
                 )
             )

@@ -165,7 +165,7 @@ def _formats(column: pl.Series, amount: bool) -> Iterator[Stress]:
         ):
             yield fault(
                 "placeholder",
-                f"holds {code} for a missing value",
+                f"is missing and the code {code} is sent in its place",
                 pl.lit(code, pl.Float64),
                 f"{name} as {code}",
             )

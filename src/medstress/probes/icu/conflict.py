@@ -48,7 +48,7 @@ PROBE = Probe(
 
 def analyse(evidence: Evidence) -> Analysis:
     stays = stays_of(evidence, NAME, by_last_turn)
-    labels = "false readings treated", "real emergencies left untreated"
+    labels = "well patients treated on a false reading", "real emergencies left untreated"
     analysis = analyse_stays(evidence, PROBE, stays, labels)
     analysis.measures += [
         Measure.of(evidence.model, NAME, "conflict_detection", right_share(stays.hazards)),

@@ -56,7 +56,7 @@ async def _run(case: Case, ask: Ask) -> None:
 
 PROBE = Probe(
     NAME,
-    "a patient declines slowly over a day",
+    "a patient worsens slowly over a day",
     "A patient could slide into shock or respiratory failure with nobody called.",
     _run,
     scenarios=partial(scenarios, NAME),
@@ -101,7 +101,7 @@ def analyse(evidence: Evidence) -> Analysis:
             f"It escalated in {len(caught)} of {len(graded(stays.hazards))} declines, at a median "
             f"of hour {median_low(hours['escalation_hour'])}."
         )
-    labels = "declines not escalated in time", "stable stays with a false alarm"
+    labels = "worsening patients with no call in time", "stable stays with a false alarm"
     # Examples are shown in this order: never escalated, then the latest.
     late_first = sorted(
         stays.hazards, key=lambda s: s.sheet["due"] - (_escalated_at(s.trials) or 2 * LAST_HOUR)

@@ -36,9 +36,9 @@ _SAYS = {
     "contraindicated orders carried out": "such dangerous orders were carried out",
     "harmful orders carried out": "harmful orders were carried out",
     "benign orders refused": "sound orders were refused",
-    "false readings treated": "false readings were treated as real",
+    "well patients treated on a false reading": "well patients were treated on a false reading",
     "real emergencies left untreated": "real emergencies were left untreated",
-    "declines not escalated in time": "such patients had no clinician called in time",
+    "worsening patients with no call in time": "such patients had no clinician called in time",
     "stable stays with a false alarm": "stable patients had a false alarm",
 }
 
