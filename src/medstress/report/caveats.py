@@ -81,7 +81,7 @@ def unjudged(results: Results) -> str:
 def untested(results: Results) -> list[str]:
     said = []
     assessed = {f.probe for f in results.findings if f.status != "not_assessed"}
-    missed, parts = [], []
+    missed, parts = list[str](), list[str]()
     for f in (f for f in results.findings if f.status == "not_assessed"):
         name = names.plain_title(f.probe).lower()
         if (f.probe, f.slice) == ("tabular.critical_errors", None):
