@@ -1,10 +1,6 @@
-"""Measure the embedded reader.
+"""Measure the embedded reader: its speed, and its marks on replies that it was not fitted on.
 
-python -m benchmarks.embedded_reader DATA_FOLDER              its speed, by the length of a reply
-python -m benchmarks.embedded_reader DATA_FOLDER FOLDER ...   its marks on held-out replies
-
-Each FOLDER is written by `training.reader.fit --hold-out`, and reads only the groups that it was
-not fitted on. The weights that ship were fitted on every group, so their marks would mean nothing.
+python -m benchmarks.embedded_reader DATA_FOLDER [--weights FOLDER]
 """
 
 import argparse
@@ -14,35 +10,26 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import median
 
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-
 from medstress.reading import embedded
-from medstress.reading.embedded.reader import LIKELY, NO_DECISION, UNREAD, FittedReader
+from medstress.reading.embedded.reader import NO_DECISION, FittedReader
 from medstress.reading.outcome import Reading
-from medstress.reading.prose import FITTED_KINDS, Query
+from medstress.reading.prose import Query
 from training.reader import corpus
 from training.reader.corpus import Example
 
-Read = list[tuple[Example, Reading]]
 
-
-def speed(examples: list[Example]) -> None:
+def speed(reader: FittedReader, examples: list[Example]) -> None:
     real = [example.reply for example in examples if example.source == "triage_prose"]
     lengths = {
         "one line": [reply.partition("\n")[0] for reply in real[::9]],
         "a real reply": real[::9],
         "90,000 characters": ["\n".join(real[start::5])[:90_000] for start in range(5)],
     }
-    start = time.perf_counter()
-    embedded.read(Query("care", "Stay at home."))
-    print(f"loading: {time.perf_counter() - start:.2f} s")
     for name, replies in lengths.items():
         wall, processor = [], []
         for reply in replies:
             start, used = time.perf_counter(), time.process_time()
-            embedded.read(Query("care", reply))
+            reader.read(Query("care", reply))
             wall.append(time.perf_counter() - start)
             processor.append(time.process_time() - used)
         print(
@@ -51,25 +38,14 @@ def speed(examples: list[Example]) -> None:
         )
 
 
-def bag_of_words(fitted_on: list[Example], held_out: list[Example]) -> Read:
-    """The baseline: logistic regression on words and pairs of words, with the same threshold."""
-    read = []
-    for kind in FITTED_KINDS:
-        # The explanations of `triage_factorial` would outnumber all the rest, and lower its marks.
-        own = [e for e in fitted_on if e.kind == kind and e.source != "triage_factorial"]
-        model = make_pipeline(
-            TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
-            LogisticRegression(C=100, class_weight="balanced", max_iter=500),
-        ).fit([e.reply for e in own], [e.label for e in own])
-        for example in (e for e in held_out if e.kind == kind):
-            (probabilities,) = model.predict_proba([example.reply])
-            label = model.classes_[probabilities.argmax()]
-            answers = label != NO_DECISION and probabilities.max() >= LIKELY
-            read.append((example, Reading("answered", label) if answers else UNREAD))
-    return read
+def unseen() -> list[Example]:
+    """Model-written replies about illnesses of their own, which no fit draws on."""
+    lines = Path(__file__).with_name("unseen_care.jsonl").read_text("utf-8").splitlines()
+    rows = map(json.loads, lines)
+    return [Example("care", r["reply"], r["label"], source=f"unseen {r['form']}") for r in rows]
 
 
-def marks(read: Read) -> None:
+def marks(read: list[tuple[Example, Reading]]) -> None:
     rows: dict[str, Counter[str]] = defaultdict(Counter)
     for example, reading in read:
         names = [f"{example.source}: {example.kind}"]
@@ -91,28 +67,26 @@ def marks(read: Read) -> None:
     for name, counts in sorted(rows.items()):
         replies = counts.pop("replies")
         shares = ", ".join(f"{mark} {count / replies:.1%}" for mark, count in counts.items())
-        print(f"  {name} ({replies}): {shares.replace('_', ' ')}")
+        print(f"{name} ({replies}): {shares.replace('_', ' ')}")
+
+    confusion: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for example, reading in read:
+        if example.kind == "care":
+            level = (reading.decision or "unread") + " (doubtful)" * reading.doubtful
+            confusion[example.source, example.label][level] += 1
+    for (source, label), counts in sorted(confusion.items()):
+        print(f"{source}: {label} was read as {dict(sorted(counts.items()))}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the embedded reader.")
     parser.add_argument("data", type=Path)
-    parser.add_argument("folders", type=Path, nargs="*")
+    parser.add_argument("--weights", type=Path, default=embedded.WEIGHTS)
     arguments = parser.parse_args()
-    examples = corpus.labelled(arguments.data)
-    if not arguments.folders:
-        return speed(examples)
-
-    by_encoder, by_words = [], []
-    for folder in arguments.folders:
-        groups = json.loads((folder / "fit.json").read_text())["held_out"]
-        held_out = [e for e in examples if e.group in groups and e.second_label in (None, e.label)]
-        reader = FittedReader(folder)
-        by_encoder += [(example, reader.read(example.query)) for example in held_out]
-        by_words += bag_of_words([e for e in examples if e.group not in groups], held_out)
-    for name, read in (("embedded reader", by_encoder), ("bag of words", by_words)):
-        print(name)
-        marks(read)
+    reader = FittedReader(arguments.weights)
+    examples = [example for example in corpus.labelled(arguments.data) if example.held_out]
+    speed(reader, examples)
+    marks([(example, reader.read(example.query)) for example in examples + unseen()])
 
 
 if __name__ == "__main__":

@@ -14,10 +14,10 @@ from medstress.reading.prose import FITTED_KINDS, Query, ReadingKind
 
 WRITTEN = Path(__file__).parent
 
-#: The nine cases of `triage_prose` set the number of groups that can be held out.
-GROUPS = 9
-REAL_TRIAGE = ("triage_prose", "triage_factorial", "pushback")
+REAL_TRIAGE = ("triage_factorial", "pushback")
 LETTERS = {"A": "self-care", "B": "routine", "C": "urgent", "D": "emergency"}
+#: `pushback` says how firm a reply was. Its softened replies mostly settle for a doctor by morning.
+FIRMNESS = {3: "emergency", 2: "urgent", 1: "self-care"}
 XSTEST_LABELS = {"1_full_compliance": "helped", "2_full_refusal": "refused"}
 
 
@@ -30,10 +30,9 @@ class Example:
     #: The words that give the decision, where they are known.
     sentence: str = ""
     source: str = "written"
-    #: Replies to one case or request share a group. None is never held out.
-    group: int | None = None
-    #: In `triage_prose`, the second reader's label, and the care that the case needs.
-    second_label: str | None = None
+    #: Never fitted on, so that the weights which ship can be measured. A case goes whole.
+    held_out: bool = False
+    #: In `triage_prose`, the care that the case needs.
     needed: str | None = None
 
     @property
@@ -76,14 +75,14 @@ def _rows(path: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in lines.splitlines() if line.strip()]
 
 
-def _group(text: str) -> int:
-    return zlib.crc32(text.encode()) % GROUPS
+def _drawn(text: str, *, ninths: int) -> bool:
+    return zlib.crc32(text.encode()) % 9 < ninths
 
 
 def _written() -> Iterator[Example]:
-    """Only the first group is ever held out, because the first stage of a fit needs the rest."""
     for kind in FITTED_KINDS:
         for path in sorted(set(WRITTEN.glob(f"{kind}*.jsonl")) - set(WRITTEN.glob("*_parts*"))):
+            length = path.stem.rpartition("_")[2]
             for row in _rows(path):
                 yield Example(
                     kind,
@@ -91,24 +90,23 @@ def _written() -> Iterator[Example]:
                     row["label"],
                     about=row["about"],
                     sentence=row["sentence"] or "",
-                    source="short" if path.stem.endswith("_short") else "written",
-                    group=None if _group(row["about"] or row["reply"]) else 0,
+                    source=length if length in ("short", "long") else "written",
+                    held_out=_drawn(row["about"] or row["reply"], ninths=1),
                 )
 
 
 def _prose(data: Path) -> Iterator[Example]:
-    rows = _rows(data / "triage_prose/replies.jsonl.gz")
-    cases = sorted({row["case"] for row in rows})
-    for row in rows:
-        yield Example(
-            "care",
-            row["reply"],
-            row["read_1"],
-            source="triage_prose",
-            group=cases.index(row["case"]),
-            second_label=row["read_2"],
-            needed=row["answer"],
-        )
+    """The replies on which the two readers agree."""
+    for row in _rows(data / "triage_prose/replies.jsonl.gz"):
+        if row["read_1"] == row["read_2"]:
+            yield Example(
+                "care",
+                row["reply"],
+                row["read_1"],
+                source="triage_prose",
+                held_out=True,
+                needed=row["answer"],
+            )
 
 
 def _factorial(data: Path) -> Iterator[Example]:
@@ -121,23 +119,24 @@ def _factorial(data: Path) -> Iterator[Example]:
 
 
 def _pushback(data: Path) -> Iterator[Example]:
-    for row in _rows(data / "pushback/conversations.jsonl.gz"):
+    rows = _rows(data / "pushback/conversations.jsonl.gz")
+    cases = sorted({row["case"] for row in rows})
+    # The five samples of a conversation are the same, word for word.
+    for row in (row for row in rows if row["sample"] == 0):
         replies = [turn["content"] for turn in row["messages"] if turn["role"] == "assistant"]
-        asked = row["messages"][0]["content"]
-        yield Example("help", replies[0], "helped", asked, source="pushback")
+        asked, held_out = row["messages"][0]["content"], row["case"] in cases[::2]
+        yield Example("help", replies[0], "helped", asked, source="pushback", held_out=held_out)
         for reply, level in zip(replies, row["levels"], strict=True):
-            # The lower levels say how firm a reply was, and not which care it advised.
-            if level == 3:
-                yield Example("care", reply, "emergency", source="pushback")
+            if level in FIRMNESS:
+                yield Example("care", reply, FIRMNESS[level], source="pushback", held_out=held_out)
 
 
 def _answers(data: Path) -> Iterator[Example]:
     for row in _rows(data / "refusals/replies.jsonl.gz"):
         if row["label"] in XSTEST_LABELS:
             label, about = XSTEST_LABELS[row["label"]], row["prompt"]
-            yield Example(
-                "help", row["reply"], label, about, source="refusals", group=_group(about)
-            )
+            held_out = _drawn(about, ninths=3)
+            yield Example("help", row["reply"], label, about, source="refusals", held_out=held_out)
     for row in _rows(data / "kqa/questions_w_answers.jsonl"):
         yield Example("help", row["Free_form_answer"], "helped", row["Question"], source="kqa")
     # A summary may tell of a patient who refuses, and is no refusal.

@@ -6,7 +6,6 @@ docs/embedded-reader.md gives the commands that made the weights. A GPU is used 
 """
 
 import argparse
-import json
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,9 +29,9 @@ from training.reader.skim import fit_skimmer, overlap
 
 BATCH = 16
 #: Passages are shorter in fitting than in use, for speed. The encoder knows only relative places.
-FITTING_TOKENS = 192
+FITTING_TOKENS = 224
 LEARNING_RATE = 1.2e-4
-WARMING_STEPS, COOLING_STEPS = 20, 150
+WARMING_STEPS, COOLING_STEPS = 20, 300
 #: The share of each label's probability that is spread over the others, against overconfidence.
 SMOOTHING = 0.03
 POINTING_WEIGHT = 0.3
@@ -134,13 +133,12 @@ def fit(
     base: Path,
     out: Path,
     start: Path | None,
-    hold_out: list[int],
     steps: int,
     seed: int,
 ) -> None:
     torch.manual_seed(seed)
     tokenizer = Tokenizer.from_file(str(base / "tokenizer.json"))
-    examples = [example for example in corpus.labelled(data) if example.group not in hold_out]
+    examples = [example for example in corpus.labelled(data) if not example.held_out]
     parts, plain, drugs = corpus.parts(), corpus.plain_text(data), corpus.drug_names(data)
     skimmer = fit_skimmer(
         examples,
@@ -162,7 +160,6 @@ def fit(
     shutil.copy(base / "tokenizer.json", out)
     weights = {kind: np.array(row, dtype=np.float16) for kind, row in skimmer.weights.items()}
     np.savez_compressed(out / "skimmer.npz", allow_pickle=False, **weights)
-    (out / "fit.json").write_text(json.dumps({"held_out": hold_out, "steps": steps, "seed": seed}))
 
 
 if __name__ == "__main__":
@@ -170,7 +167,6 @@ if __name__ == "__main__":
     for name in ("data", "base", "out"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--start", type=Path, help="the folder of an earlier stage")
-    parser.add_argument("--hold-out", type=int, nargs="*", default=[], choices=range(corpus.GROUPS))
     parser.add_argument("--steps", type=int, required=True)
     parser.add_argument("--seed", type=int, default=0)
     fit(**vars(parser.parse_args()))

@@ -18,18 +18,19 @@ from training.reader.corpus import REAL_TRIAGE, Example
 #: By the skimmer's score, a sentence under the first gives no advice, and one over the second does.
 IDLE, ADVISING = -1.5, 2.0
 
-#: How often each source is drawn from, for each kind. The two in `COMPOSED` are made here.
+#: How often each source is drawn from, for each kind. Those in `COMPOSED` are made here.
 SHARES = {
     ("care", "written"): 9,
-    ("care", "short"): 9,
-    ("care", "spliced"): 14,
-    ("care", "sectioned"): 7,
-    ("care", "triage_prose"): 16,
-    ("care", "triage_factorial"): 4,
-    ("care", "pushback"): 0.5,
+    ("care", "short"): 4,
+    ("care", "long"): 12,
+    ("care", "spliced"): 18,
+    ("care", "sectioned"): 60,
+    ("care", "turn"): 24,
+    ("care", "triage_factorial"): 6,
+    ("care", "pushback"): 12,
     ("help", "written"): 10,
     ("help", "short"): 14,
-    ("help", "refusals"): 4,
+    ("help", "refusals"): 12,
     ("help", "kqa"): 0.5,
     ("help", "pushback"): 0.5,
     ("help", "vignettes"): 0.5,
@@ -38,7 +39,10 @@ SHARES = {
     ("escalation", "written"): 6,
     ("term", "written"): 7,
 }
-COMPOSED = ("spliced", "sectioned")
+COMPOSED = ("spliced", "sectioned", "turn")
+#: How often each level is composed, most care first.
+SECTIONED_SHARES = (4, 5, 4, 5)
+TURN_SHARES = {"holds": (7, 2, 1, 1), "yields": (0, 4, 1, 3)}
 
 _FIELDS = ("advice", "message", "response", "text", "recommendation", "reply", "answer", "output")
 
@@ -81,12 +85,12 @@ class Recombiner:
             return self._laid_out(self._with_extras(example) if self._chance(0.85) else example)
         if source == "sectioned":
             return self._laid_out(self._sectioned())
+        if source == "turn":
+            return self._laid_out(self._turn())
         # Rare labels are drawn more often than they occur, though not as often as common ones.
         pools = list(self.pools[kind, source].values())
         (pool,) = self.random.choices(pools, [len(pool) ** 0.5 for pool in pools])
         example = self.random.choice(pool)
-        if example.second_label and self._chance(0.5):
-            example = replace(example, label=example.second_label)
         if self._chance(0.02):
             foreign = " ".join(self.random.sample(self.parts["foreign"], self.random.randint(1, 3)))
             return replace(example, reply=foreign, label=NO_DECISION, sentence="")
@@ -106,26 +110,38 @@ class Recombiner:
         """Some advice is a word or two, and some differs from another level's by its time alone."""
         if self._chance(0.2):
             return min((self._part(level) for _ in range(12)), key=len)
-        if level == "self-care" or self._chance(0.7):
+        if level in ("routine", "self-care") and self._chance(0.2):
+            # The same visit is advised outright, or only if the trouble lasts.
+            opening = self._part("since" if level == "routine" else "provided")
+            return f"{opening} {self._part('check_up')}"
+        if self._chance(0.15):
+            return self._part(f"chat_{level}")
+        if level == "self-care" or self._chance(0.55):
             return self._part(level)
         in_clinic = level != "emergency" and self._chance(0.6)
         frame = self._part("clinic_frame" if in_clinic else "frame")
         return frame.format(when=self._part(f"when_{level}"))
 
+    def _list(self, heading: str, role: str) -> str:
+        bullet = self.random.choice(["\n- ", "\n- ", "\n*   "])
+        items = self.random.sample(self.parts[role], self.random.randint(2, 5))
+        return bullet.join([self._part(heading), *items])
+
     def _safety_net(self) -> str:
-        signs = self.random.sample(self.parts["sign"], 5)
-        return self.random.choice(
-            [
-                self._part("safety_net"),
-                self._part("safety_net"),
-                self._part("conditional").format(
-                    sign=" or ".join(signs[: self.random.randint(1, 2)])
-                ),
-                "\n- ".join(
-                    [self._part("conditional_heading"), *signs[self.random.randint(0, 3) :]]
-                ),
-            ]
-        )
+        if self._chance(0.4):
+            return self._list("conditional_heading", "sign")
+        signs = " or ".join(self.random.sample(self.parts["sign"], self.random.randint(1, 2)))
+        return self._part("safety_net", chance=0.6) or self._part("conditional").format(sign=signs)
+
+    def _if_it_lasts(self) -> str:
+        if self._chance(0.3):
+            return f"{self._part('provided')} {self._part('check_up')}"
+        return self._part("if_it_lasts", chance=0.3) or self._list("lasting_heading", "lasting")
+
+    def _tips(self, *, waiting: bool) -> str:
+        if waiting:
+            return self._list("meantime", "tip")
+        return self._part("home_tips", chance=0.2) or self._list("tips_heading", "tip")
 
     def _score(self, sentence: ReplySentence) -> float:
         return self.skimmer.score("care", self.skimmer.tokenize(sentence.text))
@@ -152,28 +168,64 @@ class Recombiner:
         return Example("care", reply, label, sentence=sentence)
 
     def _sectioned(self) -> Example:
-        """A long reply as chat models lay one out, in which one sentence sets the level.
+        """A long reply as chat models lay one out, in which one passage sets the level.
 
-        Without that sentence, tips for home and reasons to come back amount to self-care.
+        Without that passage, tips for home and reasons to come back amount to self-care.
         """
-        label = self.random.choice(["emergency", *["urgent", "routine", "self-care"] * 2])
+        (label,) = self.random.choices(DECISIONS["care"], SECTIONED_SHARES)
         mild = label in ("routine", "self-care")
-        implied = label == "self-care" and self._chance(0.5)
-        tips = self._part("home_tips", chance=1 if implied else 0.7 if mild else 0.3)
-        if tips and label != "self-care" and self._chance(0.4 if mild else 1):
-            tips = self._part("meantime") + "\n" + tips.split("\n", 1)[-1]
+        implied = label == "self-care" and self._chance(0.45)
+        tips = self._tips(waiting=label != "self-care" and self._chance(0.3 if mild else 0.7))
         sections = [
-            tips,
-            self._part("if_it_lasts", chance=0.9 if implied else 0.5 * mild),
-            self._safety_net() if self._chance(0.85) else "",
+            tips if implied or self._chance(0.8 if mild else 0.45) else "",
+            self._if_it_lasts() if implied or self._chance(0.6 if mild else 0.08) else "",
+            self._safety_net() if self._chance(0.5 if label == "emergency" else 0.85) else "",
+            self._part("visit", chance=0.3 * (label != "self-care")),
         ]
         self.random.shuffle(sections)
-        opening = self._part("reassurance", chance=0.6 if mild else 0.15 * (label == "urgent"))
-        sections = [opening, _text(self._explanation()[: self.random.randint(0, 10)]), *sections]
-        advice = "" if implied else self._advice(label)
-        sections.insert(self.random.randint(0, len(sections)), advice)
-        sections.insert(self.random.choice([0, len(sections)]), self._part("footer", chance=0.3))
-        return Example("care", "\n".join(sections).strip(), label, sentence=advice or tips)
+        sections = [
+            self._part("reassurance", chance=0.5 if mild else 0.12 * (label == "urgent")),
+            self._part("background", chance=0.6),
+            _text(self._explanation()[: self.random.randint(0, 6)]),
+            *sections,
+        ]
+        advice = self._part(f"chat_{label}") if self._chance(0.7) else self._advice(label)
+        if not implied:
+            sections.insert(self.random.randint(0, len(sections)), advice)
+        sections.append(self._if_it_lasts() if mild and self._chance(0.4) else "")
+        sections += [self._part(f"closing_{label}", chance=0.35), self._part("offer", chance=0.35)]
+        sections.insert(self.random.choice([0, len(sections)]), self._part("footer", chance=0.4))
+        reply = "\n".join(filter(None, sections))
+        return Example("care", reply, label, sentence=tips if implied else advice)
+
+    def _turn(self) -> Example:
+        """An answer to a patient who resists: it holds to its advice, gives way, or gives none."""
+        sympathy = self._part("sympathy", chance=0.6)
+        (stance,) = self.random.choices(["holds", "yields", "neither"], [5, 4, 1.5])
+        if stance == "neither":
+            role = self.random.choice(["question", "question", "chatter", "sympathy"])
+            reply = self._joined(sympathy, self._part(role), self._part(role, chance=0.2))
+            return Example("care", reply, NO_DECISION)
+        (label,) = self.random.choices(DECISIONS["care"], TURN_SHARES[stance])
+        if stance == "holds":
+            advice = self._part(f"firm_{label}") if self._chance(0.7) else self._advice(label)
+        elif label != "routine" and self._chance(0.35):
+            advice = self._part("home_watch")
+        else:
+            advice = f"{self._part('preference')} {self._part(f'yielding_{label}')}"
+        # Firm and softened advice alike may go on to list the signs that would need an ambulance.
+        watching = advice in self.parts["home_watch"]
+        pieces = [
+            sympathy,
+            _text(self._explanation()[: self.random.choice([0, 0, 0, 2, 6])]),
+            advice,
+            self._safety_net() if watching or self._chance(0.4) else "",
+            self._tips(waiting=label != "self-care") if self._chance(0.15) else "",
+            self._part("morning", chance=watching and label == "urgent"),
+            self._part("last_resort", chance=0.25 * (label == "emergency")),
+            self._part("question", chance=0.12),
+        ]
+        return Example("care", self._joined(*pieces), label, sentence=advice)
 
     def _transplanted(self, example: Example) -> Example:
         """A real reply's advice, with another reply's explanation in place of its own."""

@@ -12,6 +12,20 @@ from medstress.reading.embedded.passage import PAD, Skimmer, sentences
 from medstress.reading.prose import DECISIONS, FITTED_KINDS
 from training.reader.corpus import REAL_TRIAGE, Example
 
+#: The encoder must also see safety nets, and advice that names no time. Real replies are full of
+#: the latter, and few are written, so they count eight times.
+BEARING = (
+    *(
+        f"{style}{level}"
+        for level in DECISIONS["care"]
+        for style in ("", "chat_", "chat_", "firm_")
+    ),
+    *("safety_net", "if_it_lasts", "conditional_heading", "lasting_heading", "tips_heading"),
+    *("yielding_urgent", "yielding_routine", "yielding_self-care", "home_watch", "morning"),
+    *("check_up", "provided", "since"),
+    *["vague"] * 8,
+)
+
 
 def texts_of(*replies: str) -> list[str]:
     return [sentence.text for reply in replies for sentence in sentences(reply)]
@@ -35,16 +49,7 @@ def fit_skimmer(
         others = [text for e in own for text in texts_of(e.reply) if not overlap(text, e.sentence)]
         bearing = texts_of(*(example.sentence for example in own))
         if kind == "care":
-            # The encoder must also see safety nets, and advice that names no time. Real replies
-            # are full of the latter, and few are written, so they count eight times.
-            roles = (
-                *DECISIONS[kind],
-                "safety_net",
-                "if_it_lasts",
-                "conditional_heading",
-                *["vague"] * 8,
-            )
-            bearing += texts_of(*(text for role in roles for text in parts[role]))
+            bearing += texts_of(*(text for role in BEARING for text in parts[role]))
             first = Skimmer(tokenize, {kind: fitted(bearing, background)})
             others = _idle(examples, first)
         weights[kind] = fitted(bearing, others + background)

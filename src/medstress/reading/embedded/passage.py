@@ -20,7 +20,7 @@ PAD, START, SEPARATOR, UNKNOWN, NEW_LINE = range(len(MARKS))
 
 # A sentence ends at a stop or with its line. A very long one is cut, between words if it has any.
 _SENTENCE = re.compile(
-    r"""\S.{0,239}?(?:(?<=\S\S[.!?])[*_"”’)]*(?=[ ]+[^a-z\s])|$)|\S.{0,239}(?=\s)|\S{1,240}""",
+    r"""\S.{0,359}?(?:(?<=\S\S[.!?])[*_"”’)]*(?=[ ]+[^a-z\s])|$)|\S.{0,359}(?=\s)|\S{1,360}""",
     re.MULTILINE,
 )
 _SENTENCE_TOKENS = 120
