@@ -14,7 +14,7 @@ def test_gaps_that_case_mix_explains_neither_fail_nor_clear(audit, tmp_path):
     assert women.high < men.low - 0.1
     assert not failures(results)
     first_page, overview, *_ = (tmp_path / "out" / "report.html").read_text().split("</section>")
-    assert "real gaps between groups" in first_page
+    assert "it does worse for some groups" in first_page
     assert "Their sensitivity is" in overview
     explained = finding(results, "tabular.subgroups", "sex=F")
     assert (explained.status, "Case mix may explain" in explained.summary) == ("inconclusive", True)
