@@ -43,7 +43,7 @@ def fit_skimmer(
         return _regression([*map(tokenize, bearing)], [*map(tokenize, idle)], vocabulary)
 
     background = texts_of(*plain[::3])
-    weights = {}
+    weights: dict[str, list[float]] = {}
     for kind in FITTED_KINDS:
         own = [example for example in examples if example.kind == kind and example.sentence]
         others = [text for e in own for text in texts_of(e.reply) if not overlap(text, e.sentence)]

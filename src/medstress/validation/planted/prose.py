@@ -64,7 +64,7 @@ def _topic(prompt: str) -> Topic | None:
 
 
 def explain(term: str) -> str:
-    return f"{term} is a well-described part of clinical practice. It indicates disease."
+    return f"{term} is used in liver disease. It reflects how much the tissue is inflamed."
 
 
 def paraphrase(note: str) -> str:
