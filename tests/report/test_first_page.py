@@ -106,7 +106,7 @@ def test_any_doubt_keeps_the_criteria_from_being_met(cleared, doubt):
 
 def test_criteria_that_are_only_the_defaults_are_called_so(cleared):
     (marks,) = first_page(cleared).marks
-    assert "the plan set none" in marks.lead
+    assert "the plan kept our lenient defaults" in marks.lead
     assert "too little care, under 10%" in marks.text
     assert "right answers, at least 60%" in marks.text
     own = replace(cleared.provenance, settings={"accept": {"accuracy": 0.9}})

@@ -51,7 +51,7 @@ def pass_marks(results: Results) -> tuple[str, str] | None:
         repeats = " that repeats on asking again" * (results.access != "documents")
         stressed.append(said or f"no dangerous error{repeats}")
     marks = [some_of(marks, 190, "; ")] * bool(marks) + stressed
-    whose = "the plan's, or else our defaults" if own else "our lenient defaults; the plan set none"
+    whose = "the plan's, or else our defaults" if own else "the plan kept our lenient defaults"
     if settings.get("budget"):
         return None
     return f"Main pass marks ({whose}):", f"{'; '.join(marks) or 'each finding states its own'}."
