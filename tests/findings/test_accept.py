@@ -37,3 +37,11 @@ def test_floors_survive_the_plan_file_and_are_fixed_on_resume(tmp_path):
     assert read_plan(path).accept == plan.accept
     assert differences(Plan(), plan)[0].startswith("accept")
     assert plan.digest != Plan().digest
+
+
+def test_keys_added_inside_a_setting_leave_the_hash_of_an_older_plan_alone():
+    question = {"ask": "{text}", "answer": {"levels": ["a", "b"]}}
+    assert Plan(accept={"accuracy": 0.8}).digest.startswith("cdaadd74b589")
+    assert Plan(question=question).digest.startswith("1c4f0b713387")
+    with_faults = Plan(accept={"accuracy": 0.8, "max_faults": {"invented": 0.05}})
+    assert not with_faults.digest.startswith("cdaadd74b589")

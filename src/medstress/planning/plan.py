@@ -29,6 +29,8 @@ ADDED_LATER = frozenset(
     {"question", "preview", "accept", "turns", "tools", "built_in_scenarios", "sampling"}
     | {"budget"}
 )
+#: The same for keys inside a setting, by their path.
+KEYS_ADDED_LATER = (("question", "base"), ("question", "answer", "top"), ("accept", "max_faults"))
 
 CRITICAL_TRIAGE = {"emergency": ("routine", "self-care")}
 
@@ -183,6 +185,12 @@ class Plan(BaseModel):
         # Every plan had the fixed design before there was another.
         unset |= set() if self.design == "staged" else {"design"}
         fixed = {name: value for name, value in self.fixed.items() if name not in unset}
+        for *path, key in KEYS_ADDED_LATER:
+            table = fixed
+            for name in path:
+                table = table.get(name) or {}
+            if not table.get(key):
+                table.pop(key, None)
         return hashlib.sha256(encode(fixed).encode()).hexdigest()
 
 
