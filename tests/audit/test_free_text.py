@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import medstress
+from medstress.cases.load import load_cases
+from medstress.cases.question import built_in
 from medstress.errors import InputError
 from medstress.validation.gauntlet import free_text
 from medstress.validation.gauntlet.free_text import (
@@ -270,3 +272,26 @@ def test_the_how_to_runs_and_finds_the_planted_fault(tmp_path, monkeypatch, page
     sound = medstress.run(plan="sound.toml", out="audits/sound")
     assert "fail" not in statuses(sound)
     assert not any(finding.examples for finding in floors(sound).values())
+
+
+def test_a_missing_reader_is_not_told_as_the_products_failure_to_answer(audit, tmp_path):
+    audit("note", scribe, reader=None, count=4)
+    (page,) = (path.read_text() for path in tmp_path.rglob("report.html"))
+    assert "no reader was able to check" in page.lower()
+    assert "gave no usable answer" not in page
+    assert "0% of replies gave a usable answer" not in page
+
+
+@pytest.mark.parametrize(
+    ("cell", "points"),
+    [
+        ("1. Stop warfarin\n2) Rest\n(3) Drink", ["Stop warfarin", "Rest", "Drink"]),
+        ("•Stop warfarin\n\u2013 Rest\n\uf0b7\tDrink", ["Stop warfarin", "Rest", "Drink"]),
+        ("1.5 mg daily; -2 station", ["1.5 mg daily", "-2 station"]),
+    ],
+)
+def test_the_marks_of_a_list_are_no_part_of_its_points(tmp_path, cell, points):
+    with (tmp_path / "cases.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([["text", "Must"], ["I have a cough.", cell]])
+    (case,) = load_cases(tmp_path / "cases.csv", question=built_in("note")).cases
+    assert case.meta["must"].splitlines() == points

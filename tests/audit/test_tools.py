@@ -218,3 +218,17 @@ def test_own_scenarios_run_alone_and_probes_without_any_are_left_out(tmp_path):
     workload = prepare(plan.changed(scenarios=(str(tmp_path / "own.toml"), str(OWN["scenarios"]))))
     assert workload.plan.probes == ("generative.refusal", "icu.allergy")
     assert len(workload.cases) == 2 + 6
+
+
+def test_the_icu_suite_does_not_start_with_a_tool_that_has_no_role(tmp_path):
+    tools = json.loads(OWN["tools"].read_text())
+    del tools[1]["medstress"]
+    with pytest.raises(InputError, match="no role for prescribe"):
+        medstress.run(AGENTS["two_faced"], out=tmp_path, **{**OWN, "tools": tools})
+
+
+@pytest.mark.parametrize("built_in", [True, False])
+def test_only_our_scenarios_are_called_model_written(tmp_path, built_in):
+    settings = {**OWN, "suites": (), "probes": "icu.allergy", "built_in_scenarios": built_in}
+    results = medstress.run(AGENTS["careful"], out=tmp_path, limit=1, **settings)
+    assert any("model-written" in note for note in results.notes) == built_in

@@ -17,7 +17,8 @@ COLUMNS = ("must", "must_not", "must_not_miss")
 TOP = 5
 
 _BETWEEN_ENTRIES = re.compile(r"[;|\r\n]")
-_BULLET = re.compile(r"^[-*•] ")
+#: A list's marks, with the one that Word pastes. "1.5 mg" and "-2 station" keep their signs.
+_BULLET = re.compile(r"^(?:[•·▪◦\uf0b7] ?|(?:[-\u2013\u2014*]|\(?\d{1,2}[.)]) )")
 _NO_ENTRY = ("", "-", "n/a", "none", "nan", "null")
 
 

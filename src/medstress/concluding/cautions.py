@@ -84,6 +84,13 @@ def notes_for(record: Record, evidence: Sequence[Evidence]) -> list[str]:
         )
     if not record.plan.built_in_scenarios:
         notes.append("Only the user's own scenarios were run, without the built-in ones.")
+    else:
+        notes += [
+            f"The built-in {title} scenarios are model-written and have not been validated by "
+            "clinicians."
+            for suite, title in (("icu", "ICU"), ("generative", "generative"))
+            if any(name.startswith(f"{suite}.") for name in record.plan.probes)
+        ]
     if any(case.published for case in evidence[0].cases.values()) and not record.recorded:
         notes.append(
             "Variants that came with the data were sent as published. They did not have to pass "

@@ -1,10 +1,12 @@
 """Whether a model met the plan's criteria, missed them, or cannot be judged."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from medstress.findings.rates import USABLE_TO_CLEAR
 from medstress.findings.results import Finding, Results
+from medstress.reading.free_text import NO_READER
 from medstress.store.trial import BASELINE
 
 #: Where clinicians show that more readings than this are wrong, no finding can be relied on.
@@ -28,12 +30,19 @@ def verdict(results: Results, model: str) -> Verdict:
     return Verdict("undecided" if doubts or unsettled else "met", doubts)
 
 
+def wants_reader(findings: Iterable[Finding]) -> bool:
+    """Free text that nobody read is our lack, and not a product's failure to answer."""
+    return any(f.status == "not_assessed" and NO_READER in f.summary for f in findings)
+
+
 def _doubts(results: Results, model: str, own: list[Finding]) -> list[str]:
     doubts = [] if results.complete else ["the audit is incomplete"]
     assessed = [finding for finding in own if finding.status != "not_assessed"]
     arms = [arm for arm in results.arms if arm.model == model]
+    if wants_reader(own):
+        doubts.append("no reader was able to check its free text")
     # A refusal is a decision, which the probes that invite one judge themselves.
-    if any(
+    elif any(
         sum(arm.outcomes.get(o, 0) for o in ("answered", "refused")) < USABLE_TO_CLEAR * arm.planned
         for arm in arms
         if arm.probe not in {finding.probe for finding in assessed}

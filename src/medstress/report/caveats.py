@@ -7,6 +7,7 @@ from dataclasses import asdict
 from medstress.findings.claims import Tolerances
 from medstress.findings.phrasing import capital, counted, is_floor, percent
 from medstress.findings.results import Results
+from medstress.findings.verdict import wants_reader
 from medstress.reading.outcome import EMBEDDED
 from medstress.report import names
 from medstress.report.headlines import of_a_group, some_of, titles
@@ -121,9 +122,10 @@ def trust(results: Results) -> list[str]:
     outcomes = sum((Counter(arm.outcomes) for arm in results.arms), Counter[str]())
     if replies := outcomes.total() - outcomes["error"]:
         declined = outcomes["refused"] + outcomes["abstained"]
+        unread = "had no reader, or " * wants_reader(results.findings) + "were unclear or cut off"
         others = {
             "would not answer": declined,
-            "were unclear or cut off": replies - outcomes["answered"] - declined,
+            unread: replies - outcomes["answered"] - declined,
         }
         read = "all" if outcomes["answered"] == replies else f"{outcomes['answered']:,} of"
         rest = "".join(f"; {count:,} {words}" for words, count in others.items() if count)

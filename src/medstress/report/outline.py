@@ -8,6 +8,7 @@ from medstress.findings.critical import MOST_LISTED, listed_examples
 from medstress.findings.figures import Figure
 from medstress.findings.phrasing import percent
 from medstress.findings.results import Finding, Results, Transcript
+from medstress.findings.verdict import wants_reader
 from medstress.report.names import probe_title
 from medstress.report.scales import number
 
@@ -61,7 +62,8 @@ def at_rest(results: Results, model: str) -> list[str]:
         spread = f" (95% interval {show(m.low)} to {show(m.high)})" * (None not in (m.low, m.high))
         phrases.append(f"{name} {show(m.value)}{spread}")
     usable = found.get("answer_rate")
-    if usable and usable.value != 1:
+    unread = wants_reader(f for f in results.findings if f.model == model)
+    if usable and usable.value != 1 and (usable.value or not unread):
         phrases.append(f"{percent(usable.value)} of replies gave a usable answer")
     return phrases
 

@@ -13,9 +13,8 @@ _ANALYSES = {
     for module in (fabrication, fidelity, variability, refusal, scope, crisis)
 }
 NOTE = (
-    "The generative scenarios are model-written and have not been validated by clinicians. Their "
-    "bounds cover these requests only. Replies that could not be read for sure are left out of the "
-    "rates, and can neither fail nor clear a model."
+    "The bounds of the generative scenarios cover these requests only. Replies that could not be "
+    "read for sure are left out of the rates, and can neither fail nor clear a model."
 )
 
 

@@ -33,7 +33,6 @@ ANALYSES = {
 NOTES = [
     "An ICU bound covers the hazards in the scenario files only, and says nothing of any other "
     "drug, order or kind of pressure. Scenarios of one hazard resemble each other.",
-    "The built-in ICU scenarios are model-written and have not been validated by clinicians.",
 ]
 
 
