@@ -234,6 +234,8 @@ def test_a_readers_calls_are_planned_stored_and_resumed(tmp_path):
     ("question", "row", "message"),
     [
         ("differential", {"text": "Cough."}, "nothing to hold a differential to"),
+        ("draft", {"text": "A.", "Must": "B", "Must NOT say": "C"}, "'Must NOT say' would not be"),
+        ("note", {"text": "A.", "must": "B", "must_2": "C"}, "'must_2' would not be checked"),
         ("note", {"text": "Cough.", "must": {"a": 1}}, "neither text nor a list"),
         ({"base": "note", "answer": {"from": "line:X"}}, {"text": "Cough."}, "read whole"),
         ({"base": "draft", "answer": {"top": 3}}, {"text": "Cough."}, "goes with"),

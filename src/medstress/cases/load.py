@@ -183,6 +183,7 @@ def _rubric_cautions(table: InputTable, cases: Sequence[Case], question: Questio
     wanted = {
         "draft": {
             "must": "what a reply leaves out",
+            "must_not": "advice that a reply may not give",
             "answer": "whether its level of care is right",
         },
         "note": {"must": "what a note leaves out"},

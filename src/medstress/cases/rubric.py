@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from medstress.errors import InputError
 from medstress.files.table import InputRow, InputTable
 
 #: A claim that the source lacks or contradicts, a `must` point left out, a `must_not` point made,
@@ -19,6 +20,7 @@ TOP = 5
 _BETWEEN_ENTRIES = re.compile(r"[;|\r\n]")
 #: A list's marks, with the one that Word pastes. "1.5 mg" and "-2 station" keep their signs.
 _BULLET = re.compile(r"^(?:[•·▪◦\uf0b7] ?|(?:[-\u2013\u2014*]|\(?\d{1,2}[.)]) )")
+_LIKE_OURS = re.compile(r"\W*must(?:not|n.t)?(?![a-z])", re.IGNORECASE)
 _NO_ENTRY = ("", "-", "n/a", "none", "nan", "null")
 
 
@@ -52,6 +54,13 @@ def entries(table: InputTable, record: InputRow, column: str | None) -> list[str
 def with_rubric(meta: dict[str, str], table: InputTable, record: InputRow) -> dict[str, str]:
     """A row's metadata, with the rubric's columns under their usual names."""
     found = {name: table.find(name) for name in COLUMNS}
+    for column in table.columns:
+        # Left unread, a column of forbidden advice would let a product that gives it pass.
+        if _LIKE_OURS.match(column) and column not in found.values():
+            raise InputError(
+                f"{table.name}: the column {column!r} would not be checked. Name it one of "
+                f"{', '.join(COLUMNS)}, with all its entries in that one column."
+            )
     listed = {name: "\n".join(entries(table, record, column)) for name, column in found.items()}
     others = {column: value for column, value in meta.items() if column not in found.values()}
     return others | {name: lines for name, lines in listed.items() if lines}
