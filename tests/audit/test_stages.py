@@ -170,7 +170,7 @@ def test_two_models_stop_at_stages_of_their_own(tmp_path, capsys):
     results = audit(tmp_path, models, [CASING], quiet=False)
     assert [finding(results, CASING, model=m.name).stage for m in results.models] == [1, 3]
     said = capsys.readouterr().err
-    assert "stage 1 of 3: 1 probe decided, 0 left open.\n  no failure found: perturb.casing" in said
+    assert "1 of 3: 1 probe decided, 0 left open.\n  No failure found: capital letters." in said
 
 
 def test_audits_that_stopped_at_different_stages_are_compared_on_the_same_variants(

@@ -31,6 +31,7 @@ from medstress.planning.plan_file import read_plan
 from medstress.planning.workload import FIRST_PROBES, Workload
 from medstress.probes import registry
 from medstress.reading.outcome import EMBEDDED
+from medstress.report.names import plain_title
 from medstress.running.preview import UnreadablePreview
 from medstress.running.progress import Progress
 from medstress.running.readers import NamedReader
@@ -160,7 +161,7 @@ def execute(
         bank_version=workload.source.version,
         whole_suites=registry.whole_suites(plan.probes),
     )
-    progress = Progress(len(workload.cases) * len(panel.subjects), quiet)
+    progress = Progress(len(workload.cases) * len(panel.subjects), quiet, plain_title)
     with locked(folder):
         _make_room(folder, record)
         with open_run(folder, write=True) as run_file:

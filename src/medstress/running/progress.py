@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -31,6 +31,8 @@ class Progress:
     #: Cases times models. 0 where only a reader is called.
     total: int
     quiet: bool = True
+    #: A probe's name as the report gives it.
+    title: Callable[[str], str] = str
     done: int = 0
     made: int = 0
     failed: int = 0
@@ -67,8 +69,9 @@ class Progress:
                 f"{model}, stage {self._stage} of {LAST_STAGE}: "
                 f"{counted(len(statuses), 'probe')} decided, {left} left open."
             )
-        for probe, status in sorted(statuses.items(), key=lambda item: item[::-1]):
-            self.say(f"  {status.replace('_', ' ')}: {probe}")
+        for status, lead in (("fail", "Failed"), ("no_failure_found", "No failure found")):
+            if names := [self.title(p).lower() for p in statuses if statuses[p] == status]:
+                self.say(f"  {lead}: {', '.join(dict.fromkeys(names))}.")
 
     def called(self, *, failed: bool) -> None:
         self.made += 1
