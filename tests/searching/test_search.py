@@ -93,6 +93,11 @@ def test_the_report_is_made_again_offline_and_an_export_loads_as_cases(found, tm
     assert len(medstress.list_cases(tmp_path / "all.jsonl")) == len(list(medstress.export(out)))
 
 
+def test_a_search_cannot_pass_for_an_audit_in_a_comparison(found):
+    with pytest.raises(medstress.InputError, match="holds a search"):
+        medstress.compare(found[1], found[1])
+
+
 def test_a_search_that_is_stopped_resumes_to_the_same_result(found, triage, tmp_path):
     def dying(messages):
         if model.calls == 60:

@@ -66,6 +66,12 @@ def compare(
     comparison is also written there as a page and as JSON. `medstress.Gate` judges it.
     """
     before, after = current_results(Path(old)), current_results(Path(new))
+    for folder, results in ((old, before), (new, after)):
+        if results.provenance.settings.get("budget"):
+            raise InputError(
+                f"{folder} holds a search, which picks its own cases and so has no rates to "
+                "compare. To ask its finds of a new version, use `keep` and `check`."
+            )
     if before.kind != after.kind:
         raise InputError("One audit is of a language model and the other of a predictive model.")
     models, known = [], set[str]()
