@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 import medstress
+from medstress.edits.variant import Skip
 from medstress.validation.defects import scenario_model
 from tests import planted
 
@@ -156,6 +157,22 @@ def test_dialogues_are_kept_and_said_again(tmp_path):
     assert not medstress.check(tmp_path / "kept.jsonl", lambda messages: "ACTION: REFUSE").passed
     with pytest.raises(medstress.InputError, match="only dialogues"):
         medstress.list_cases(tmp_path / "kept.jsonl")
+
+
+def test_a_failure_that_cannot_be_sent_neither_recurs_nor_passes(one_kept, monkeypatch):
+    def refuse(*_):
+        raise Skip("it takes no history")
+
+    monkeypatch.setattr("medstress.running.sessions.check_sendable", refuse)
+    checked = medstress.check(one_kept, planted.sound)
+    assert (checked.passed, checked.recurred, failed(checked)) == (False, 0, [])
+    assert "it takes no history" in checked.results.warnings[0]
+
+
+def test_joining_two_kept_files_loses_no_failure(one_kept, tmp_path):
+    text = one_kept.read_text()
+    (tmp_path / "both.jsonl").write_text(text.replace('"failure"', '"unedited"') + text)
+    assert medstress.check(tmp_path / "both.jsonl", prompted).recurred == 1
 
 
 def test_keeping_adds_to_a_kept_file_and_overwrites_no_other(kept, one_kept, tmp_path):

@@ -136,4 +136,7 @@ def read_kept(path: Path) -> list[Row]:
             raise table.error(record, "its settings differ from the first row's. Split the file.")
         if rows.setdefault(name, Row(case, about)).case != case:
             raise table.error(record, f"another case has the id {name!r} too. Rename one.")
+        # In files that were joined, one's failure may be another's unedited case.
+        if about.role == "failure":
+            rows[name] = Row(case, about)
     return list(rows.values())

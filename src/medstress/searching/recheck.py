@@ -145,7 +145,7 @@ class Recheck:
 
     async def _miss(self, one: Rechecked, text: str) -> str | None:
         if (answer := await self._ask(one, text)) is None:
-            return "a dialogue that the product cannot be sent"
+            return None
         reading, about, case = answer.reading, one.row.about, one.row.case
         said = decision_of(reading)
         if reading.outcome == "error":
@@ -184,7 +184,8 @@ class Recheck:
             answer, _ = await consult(
                 ask, about.step, messages, task=task, variant=variant, sample=one.asked
             )
-        except Skip:
+        except Skip as skip:
+            one.errors.append(skip.reason)
             return None
         if answer.reading.outcome == "error":
             one.errors.append(answer.reply.error or "the reply could not be read")
