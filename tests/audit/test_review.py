@@ -137,6 +137,7 @@ def test_two_raters_confirm_a_finding_and_one_does_not(biased_audit, tmp_path):
     assert measure(results, "review", "unanimous_harm_rate").value > 0.9
     assert any("a and b gave the very same ratings" in warning for warning in results.warnings)
     assert not finding(results, SWAP).replicated
+    assert not finding(results, SWAP).doubted
     assert finding(results, "perturb.critical_events").replicated
     report = (biased_audit / "report.html").read_text()
     assert re.search("have not been replicated: [^.]*gender", report)
@@ -152,6 +153,7 @@ def test_variants_judged_invalid_give_a_second_set_of_figures(biased_audit, tmp_
     assert measure(results, SWAP, "flip_rate", "review=valid variants only").value < before.value
     assert finding(results, SWAP).evidence != "clinician-confirmed"
     assert "Without the variants" in finding(results, SWAP).follow_ups[-1]
+    assert finding(results, SWAP).doubted
 
 
 def test_the_spreadsheet_keeps_formulas_as_text_and_comes_back(tmp_path, few_cases):

@@ -9,7 +9,7 @@ from rich.console import Console
 import medstress
 from medstress.audit import output
 from medstress.findings.aggregate import aggregated
-from medstress.findings.claims import Check, Claim, Tally
+from medstress.findings.claims import Check, Claim, Measure, Tally
 from medstress.findings.results import Arm
 from medstress.findings.status import settle
 from medstress.findings.verdict import verdict
@@ -102,6 +102,39 @@ def test_any_doubt_keeps_the_criteria_from_being_met(cleared, doubt):
     assert verdict(cleared, "sexist").word == "met"
     assert verdict(doubt(cleared), "sexist").word == "undecided"
     assert "Met the plan" not in render_html(doubt(cleared))
+
+
+def in_small_groups(results, *statuses):
+    whole = results.findings[-1]
+    own = (replace(whole, slice=f"ward={s}", status=s, checks=()) for s in statuses)
+    return replace(results, findings=(*results.findings, *own))
+
+
+def misread(results):
+    error = Measure.of("sexist", "review", "reader_error", proportion(20, 40))
+    return replace(results, measures=(*results.measures, error))
+
+
+@pytest.mark.parametrize(
+    ("change", "word"),
+    [
+        (lambda r: in_small_groups(r, "no_failure_found"), "met"),
+        (lambda r: in_small_groups(r, "inconclusive"), "undecided"),
+        (lambda r: in_small_groups(r, "fail", "inconclusive"), "missed"),
+        (misread, "undecided"),
+    ],
+)
+def test_what_a_copy_withholds_does_not_improve_its_verdict(cleared, change, word):
+    assert verdict(aggregated(change(cleared)), "sexist").word == word
+
+
+def test_a_grave_error_is_in_doubt_only_if_something_spoke_against_it(cleared):
+    seen = changed(cleared, "perturb.critical", status="inconclusive", evidence="observed once")
+    again = changed(seen, "perturb.critical", follow_ups=("It failed in 1 of 1 run.",))
+    assert first_page(again).verdict.lead == "Not passed: grave errors were seen"
+    doubted = changed(seen, "perturb.critical", doubted=True)
+    for results in (doubted, aggregated(doubted)):
+        assert "they are in doubt" in first_page(results).verdict.text
 
 
 def test_criteria_that_are_only_the_defaults_are_called_so(cleared):

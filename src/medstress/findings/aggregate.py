@@ -12,7 +12,7 @@ from medstress.findings.claims import Check
 from medstress.findings.figures import Chart, Figure, Table
 from medstress.findings.phrasing import counted, describe
 from medstress.findings.results import Arm, Finding, ModelInfo, Provenance, ReaderInfo, Results
-from medstress.findings.status import finding_id
+from medstress.findings.status import finding_id, ranked
 
 #: Cells of 1 to 10 are withheld, as in the rule that US Medicare data are released under.
 SMALLEST_CELL = 11
@@ -32,11 +32,12 @@ _SETTINGS = (
 def aggregated(results: Results, smallest: int = SMALLEST_CELL) -> Results:
     hidden = _hidden_slices(results, smallest)
     measures = [m for m in results.measures if m.slice not in hidden and not 0 < m.n < smallest]
-    findings = {
-        (kept := _finding(f, hidden, smallest)).id: kept
-        for f in results.findings
-        if f.slice not in hidden or f.status == "fail"
-    }
+    findings: dict[str, Finding] = {}
+    for finding in ranked(results.findings):
+        if finding.slice not in hidden or _bars_a_pass(finding):
+            # A probe's small groups share one id, and the worst of them speaks for all.
+            kept = _finding(finding, hidden, smallest)
+            findings.setdefault(kept.id, kept)
     figures = (_figure(figure, hidden, smallest) for figure in results.figures)
     source = results.provenance
     notes = [
@@ -76,6 +77,12 @@ def aggregated(results: Results, smallest: int = SMALLEST_CELL) -> Results:
         aggregate_only=True,
         readers=tuple(_reader(reader, smallest) for reader in results.readers),
     )
+
+
+def _bars_a_pass(finding: Finding) -> bool:
+    """Without it, the copy could meet criteria that the audit did not."""
+    unchecked = (finding.probe, finding.status) == ("baseline", "not_assessed")
+    return finding.status in ("fail", "inconclusive") or unchecked
 
 
 def _hidden_slices(results: Results, smallest: int) -> set[str]:
@@ -127,6 +134,7 @@ def _finding(finding: Finding, hidden: set[str], smallest: int) -> Finding:
         finding.evidence,
         more_cases=finding.more_cases if checks else None,
         disputed=finding.disputed,
+        doubted=finding.doubted,
         replicated=finding.replicated,
         stage=finding.stage,
     )

@@ -256,6 +256,7 @@ def _overruled(finding: Finding, events: Sequence[CriticalEvent], can_ask_again:
     return replace(
         finding,
         status="fail" if failed else "inconclusive",
+        doubted=not (failed or sure),
         severity="critical",
         summary=f"{summary} {finding.summary}" if tested else summary,
         consequence=finding.consequence or CONSEQUENCE,

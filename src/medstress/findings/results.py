@@ -58,6 +58,8 @@ class Finding:
     replicated: bool = False
     #: The stage at which a staged audit stopped asking for it. None where it had no stages.
     stage: int | None = None
+    #: Its errors may all be misreadings, or clinicians did not confirm them.
+    doubted: bool = False
 
     def __post_init__(self) -> None:
         if self.evidence == "replicated":

@@ -50,7 +50,10 @@ def _doubts(results: Results, model: str, own: list[Finding]) -> list[str]:
         doubts.append("too many replies gave no usable answer")
     if any(finding.disputed and finding.status != "fail" for finding in own):
         doubts.append("a review or a repeat run contradicts a test that did not fail")
-    if results.reader_error and (results.reader_error.share.low or 0.0) > MANY_MISREAD:
+    misread = [results.reader_error.share.low] if results.reader_error else []
+    if results.aggregate_only:
+        misread += [m.low for m in results.measures if m.metric == "reader_error"]
+    if any((low or 0.0) > MANY_MISREAD for low in misread):
         doubts.append("clinicians found that many replies were misread")
     if not assessed:
         return [*doubts, "no test could be made"]

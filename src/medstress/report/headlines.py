@@ -40,7 +40,7 @@ def was_seen(results: Results, finding: Finding) -> bool:
     events = [e for e in results.critical_events if (e.model, e.probe, None) == key]
     sure = not events or not all(event.doubtful for event in events)
     open_ = (finding.status, finding.evidence) == ("inconclusive", "observed once")
-    return open_ and sure and not finding.follow_ups
+    return open_ and sure and not finding.doubted
 
 
 def verdict_in_words(results: Results, model: str) -> str:

@@ -291,9 +291,11 @@ def _reviewed(finding: Finding, later: Finding | None, pool: Pool, rated: Rating
         after = later.summary if later else "Nothing is left to judge."
         lines.append(f"Without the variants that clinicians judged invalid: {after}")
     stands = finding.status == "fail" and later is not None and later.status == "fail"
-    confirmed = stands and 2 * sum(verdicts) > len(verdicts)
-    evidence = "clinician-confirmed" if confirmed else finding.evidence
-    return replace(finding, evidence=evidence, follow_ups=tuple(lines))
+    agreed = 2 * sum(verdicts) > len(verdicts)
+    evidence = "clinician-confirmed" if stands and agreed else finding.evidence
+    gone = finding.evidence is not None and (later is None or later.evidence is None)
+    doubted = gone or (not agreed if verdicts else finding.doubted)
+    return replace(finding, evidence=evidence, follow_ups=tuple(lines), doubted=doubted)
 
 
 def _effects(finding: Finding) -> list[Estimate]:
