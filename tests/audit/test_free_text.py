@@ -297,3 +297,20 @@ def test_the_marks_of_a_list_are_no_part_of_its_points(tmp_path, cell, points):
         csv.writer(file).writerows([["text", "Must"], ["I have a cough.", cell]])
     (case,) = load_cases(tmp_path / "cases.csv", question=built_in("note")).cases
     assert case.meta["must"].splitlines() == points
+
+
+@pytest.mark.parametrize(
+    ("example", "product"), [("in-basket", "drafter.py"), ("differential", "tool.py")]
+)
+def test_kept_faults_are_not_checked_without_a_reader(tmp_path, example, product):
+    folder, kept = ROOT / "examples" / example, tmp_path / "kept.jsonl"
+    faulty, sound = (f"python:{folder / product}:{name}" for name in ("faulty", "sound"))
+    given = {"cases": folder / "cases.csv", "question": folder / "question.toml"}
+    medstress.run(faulty, probes=UNEDITED, reader=planted_reader, out=tmp_path / "a", **given)
+    medstress.keep(tmp_path / "a", out=kept)
+    for model in (faulty, sound):
+        with pytest.raises(InputError, match="--reader"):
+            medstress.check(kept, model)
+    checked = medstress.check(kept, sound, reader=planted_reader)
+    assert checked.passed
+    assert "--reader READER_SPEC" in checked.advice

@@ -234,8 +234,10 @@ def _flags(record: Record) -> tuple[str, ...]:
     flags += [("--question", plan.question.name if plan.question else None)]
     flags += [("--system", "PROMPT_FILE" if plan.system else None)]
     flags += [("--tools", "TOOLS_FILE" if plan.tools else None)]
+    flags += [("--reader", "READER_SPEC" if plan.reader else None)]
     flags += [("--scenarios", file) for file in plan.scenarios]
     if not plan.budget:
         flags += [("--suite", suite) for suite in suites]
         flags += [("--probe", p) for p in plan.probes if registry.suite_of(p) not in suites]
-    return tuple(str(word) for flag in flags if flag[1] for word in flag)
+    words = tuple(str(word) for flag in flags if flag[1] for word in flag)
+    return words if plan.built_in_scenarios else (*words, "--no-built-in-scenarios")

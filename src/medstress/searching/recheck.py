@@ -16,6 +16,7 @@ from medstress.probes import registry
 from medstress.probes.asking import ask_for, together
 from medstress.probes.follow_up import consult
 from medstress.probes.protocol import Answer, Settings
+from medstress.reading.free_text import NO_READER, lacks_reader
 from medstress.running.calls import AuditedModel
 from medstress.searching.kept import Row
 from medstress.stats.rates import binomial_p, fisher_p
@@ -187,6 +188,10 @@ class Recheck:
         except Skip as skip:
             one.errors.append(skip.reason)
             return None
+        # A draft that was kept for its level of care can be read without one.
+        wanted = about.got == FAULTY or one.row.case.kind in ("note", "differential")
+        if wanted and lacks_reader(answer.reading.detail):
+            raise InputError(f"{one.row.case.id} cannot be checked: {NO_READER}.")
         if answer.reading.outcome == "error":
             one.errors.append(answer.reply.error or "the reply could not be read")
         return answer
