@@ -19,6 +19,8 @@ OUTPUTS = tuple((kind, label) for kind in FITTED_KINDS for label in (*DECISIONS[
 #: Below the first probability the reader abstains, and below the second it is doubtful.
 LIKELY = 0.7
 SURE = 0.9
+#: Help that opens with an apology looks like a refusal, so that kind abstains sooner.
+LIKELY_OF = {"help": 0.8}
 
 #: A reply past any of these is left unread, rather than read in part. The last two do not count
 #: a repeated sentence again.
@@ -58,7 +60,8 @@ class FittedReader:
 
     def read(self, query: Query) -> Reading:
         guess = self.guess(query)
-        if guess is None or guess.label == NO_DECISION or guess.probability < LIKELY:
+        likely = LIKELY_OF.get(query.kind, LIKELY)
+        if guess is None or guess.label == NO_DECISION or guess.probability < likely:
             return UNREAD
         return Reading(
             "answered",
