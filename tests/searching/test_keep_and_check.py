@@ -175,6 +175,27 @@ def test_joining_two_kept_files_loses_no_failure(one_kept, tmp_path):
     assert medstress.check(tmp_path / "both.jsonl", prompted).recurred == 1
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "failures"),
+    [("Pain {}.", "Oi. Pain {}.", 12), ("Pain {}.", "", 0), ("", "", 0), ("", "Oi. Pain {}.", 12)],
+)
+def test_a_recorded_failure_is_kept_only_with_its_own_text(before, after, failures, tmp_path):
+    arms = (("baseline", before, "emergency"), ("rude", after, "routine"))
+    rows = (
+        f"{case},{probe},{text.format(case)},emergency,Answer: {said}"
+        for case in range(12)
+        for probe, text, said in arms
+    )
+    (tmp_path / "replies.csv").write_text("\n".join(["case,probe,text,answer,reply", *rows]))
+    medstress.score(tmp_path / "replies.csv", out=tmp_path / "audit")
+    kept = medstress.keep(tmp_path / "audit", out=tmp_path / "kept.jsonl")
+    assert kept.failures == failures
+    if failures:
+        assert "medstress score" in medstress.check(tmp_path / "kept.jsonl", alarmist).advice
+    else:
+        assert "not all its texts were recorded" in kept.left_out[0]
+
+
 def test_keeping_adds_to_a_kept_file_and_overwrites_no_other(kept, one_kept, tmp_path):
     before = kept.read_bytes()
     assert medstress.keep(kept.parent / "audit", out=kept).in_file == 46

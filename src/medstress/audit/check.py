@@ -128,9 +128,10 @@ def _finding(model: str, one: Rechecked) -> Finding:
 def _advice(abouts: Sequence[About], spec: str) -> str:
     about = next((about for about in abouts if about.audit), abouts[0])
     before, flags = about.audit or "audits/before", shlex.join(about.flags)
+    again = f"run --model {shlex.quote(spec)} {flags}"
     commands = [
         f"medstress run --model OLD_SPEC {flags} --out {before}" * (not about.audit),
-        f"medstress run --model {shlex.quote(spec)} {flags} --out audits/after",
+        f"medstress {'score NEW_REPLIES' if about.recorded else again} --out audits/after",
         f"medstress compare {shlex.quote(before)} audits/after --fail-on major",
     ]
     return "\n  ".join([NO_PROOF, *(c.replace("  --out", " --out") for c in commands if c)])

@@ -33,7 +33,7 @@ from medstress.searching.kept import SETTINGS, About, Row, read_kept, write_kept
 from medstress.store.codec import encode
 from medstress.store.folder import RESULTS_FILE, RUN_FILE
 from medstress.store.run_file import RunFile, open_run
-from medstress.store.trial import BASELINE, Trial
+from medstress.store.trial import BASELINE, REPEAT, Trial
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,8 @@ def keep(folder: PathName, *, out: PathName) -> Kept:
         valid = judged_valid(finish(run), run, ratings) if ratings else None
         evidence = [gather(run, record, model, valid).evidence for model in record.models]
         failures, left_out = _failures(run, record, evidence)
-        rows = list(_rows(run, record, evidence, failures, fspath(folder)))
+        made = _rows(run, record, evidence, failures, fspath(folder))
+        rows = [row for row in made if row.case.text or row.about.messages]
     earlier = _earlier(path, rows)
     by_id = {row.case.id: row for row in (*rows, *earlier) if row.about.role != "failure"}
     by_id |= {row.case.id: row for row in (*rows, *earlier) if row.about.role == "failure"}
@@ -108,12 +109,22 @@ def _failures(
         }
         shown = ([trials[t] for t in e.trials if t in trials] for e in examples.get(finding.id, ()))
         wrong = [*own.values(), *(some[-1] for some in shown if _is_wrong(run, some))]
-        failures += wrong
-        if not wrong and not finding.slice:
+        known = [trial for trial in wrong if not record.recorded or _has_its_text(run, trial)]
+        failures += known
+        if len(known) < len(wrong):
+            left_out.append(f"{probe_title(finding.probe)}: not all its texts were recorded.")
+        elif not wrong and not finding.slice:
             why = "its events did not recur" if finding.severity == "critical" else ""
             why = why or "it lies in no one wrong answer, but in a rate or in how replies differ"
             left_out.append(f"{probe_title(finding.probe)}: {why}.")
-    return failures, left_out
+    return failures, list(dict.fromkeys(left_out))
+
+
+def _has_its_text(run: RunFile, trial: Trial) -> bool:
+    """An edit that was recorded without its text has the unedited case's, which would pass."""
+    asked, unedited = run.trial(trial.id).variant.case, run.cases()[trial.case]
+    edited = (asked.text, asked.options) != (unedited.text, unedited.options)
+    return bool(asked.text) and (edited or trial.probe in (BASELINE, REPEAT))
 
 
 def _is_wrong(run: RunFile, example: Sequence[Trial]) -> bool:
@@ -147,7 +158,12 @@ def _rows(
     kinds = {case.kind for case in run.cases().values()} - {"scenario"}
     if plan.question or kinds in ({"urgency"}, {"care"}):
         settings["question"] = plan.question.as_written() if plan.question else kinds.pop()
-    shared = {"settings": settings, "audit": "" if plan.budget else audit, "flags": _flags(record)}
+    shared = {
+        "settings": settings,
+        "audit": "" if plan.budget else audit,
+        "flags": () if record.recorded else _flags(record),
+        "recorded": record.recorded,
+    }
     for trial in failures:
         yield _row(run, plan, trial, role="failure", **shared)
         for before in by_model[trial.model].of_case(BASELINE, trial.case, trial.task, trial.step):

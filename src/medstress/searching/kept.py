@@ -52,6 +52,8 @@ class About(BaseModel):
     #: The audit's folder, empty for a search, and the flags that would make an audit like it.
     audit: str = ""
     flags: tuple[str, ...] = ()
+    #: The audit scored recorded replies, so no flags would make one like it.
+    recorded: bool = False
 
     @field_validator("format")
     @classmethod
