@@ -170,7 +170,7 @@ def test_one_call_that_is_not_understood_blocks_a_clearance(tmp_path, odd, said)
 
 def test_a_plan_file_holds_the_tools_whole(tmp_path):
     schema = {"properties": {"z": {"enum": [None, "it's '''"]}, "a": {}}, "required": []}
-    for tools in ([{"name": "x", "parameters": schema}], "icu"):
+    for tools in ([{"name": "x", "parameters": schema, "medstress": {"role": "lookup"}}], "icu"):
         medstress.plan("ollama:x", **{**OWN, "tools": tools}, out=tmp_path, overwrite=True)
         plan = read_plan(tmp_path)
         assert (plan.tools, plan.built_in_scenarios) == (tools_text(tools), False)
