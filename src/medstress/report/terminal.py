@@ -55,12 +55,15 @@ def print_summary(results: Results, report: Path, console: Console | None = None
         for finding in leading:
             say(f"{title(finding)} ({tag(results, finding)}): {sentence(finding)}", indent=2)
         findings = [finding for finding in results.findings if finding.model == model.name]
+        untested = [f for f in findings if f.status == "not_assessed"]
+        tested = {f.probe for f in findings if f.status != "not_assessed"}
         folded = {
             "Also failed": [f for f in failures if f not in leading and f.status == "fail"],
             "Undecided, which is not a pass": undecided(findings, leading),
             "Real shifts that failed no test": [f for f in shifts(results) if f in findings],
             "No failure found": cleared(findings),
-            "Could not be tested": [f for f in findings if f.status == "not_assessed"],
+            "Could not be tested": [f for f in untested if f.probe not in tested],
+            "Only partly tested": [f for f in untested if f.probe in tested],
         }
         for heading, some in folded.items():
             if some:
