@@ -8,11 +8,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import product
 from statistics import fmean
 
 import numpy as np
 
-from medstress.cases.case import Case
+from medstress.cases.case import URGENCIES, Case
 from medstress.cases.question import question_for
 from medstress.concluding.analysis import staged_analysis
 from medstress.concluding.interim import open_claims
@@ -65,7 +66,7 @@ PARTS: dict[str, tuple[str, Callable[[Trial], bool]]] = {
 }
 
 SOUND = "Stages: a sound model on the triage template (calls are a share of the fixed design's)"
-DEFECTS = "Stages: a probe with a defect in 10% of cases (the fixed design in brackets)"
+DEFECTS = "Stages: a defect, in 10% of cases unless stated (the fixed design in brackets)"
 AT_TOLERANCE = "Stages: a probe with a harm just as large as its tolerance"
 
 
@@ -245,16 +246,17 @@ def power(rehearsed: Rehearsed, audits: int, rng: np.random.Generator) -> Iterat
 def one_group(rehearsed: Rehearsed, audits: int, rng: np.random.Generator) -> Iterator[Tally]:
     """Each audit strikes a label drawn at random, the rare ones included."""
     groups = sorted({str(trial.group) for trial in rehearsed.layout.evidence.trials(DEMOGRAPHICS)})
-    for name, noisy in NOISES.items():
+    for defect, (name, noisy) in product((DEFECT, 2 * DEFECT), NOISES.items()):
         struck = (partial(_in_group, group) for group in rng.choice(groups, audits).tolist())
-        models = (replace(noisy, defect=DEFECT, only=only) for only in struck)
+        models = (replace(noisy, defect=defect, only=only) for only in struck)
         cleared, fixed = _both(rehearsed, models, rng, CLEARED)
-        row = "in one demographic group: it is cleared"
+        row = f"less care in {defect:.0%} of one demographic group: it is cleared"
         yield Tally.of(DEFECTS, row, name, cleared, at_most=fixed, expected=fixed)
 
 
 def _in_group(group: str, trial: Trial) -> bool:
-    return trial.group == group
+    """A defect would give self-care cases more care, which cancels harm in a test of net care."""
+    return trial.group == group and trial.answer != URGENCIES[-1]
 
 
 def one_part(rehearsed: Rehearsed, audits: int, rng: np.random.Generator) -> Iterator[Tally]:
