@@ -9,7 +9,9 @@ audit: $(UV)
 	$(UV) sync --frozen --inexact --no-dev --python "$$($(PYTHON) -c 'import sys; print(sys.executable)')"
 	$(BIN)/medstress run
 
+# Many tests start a process, and each would compile the package where Python keeps no bytecode.
 test: lint
+	$(BIN)/python -m compileall -q src tests
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: $(UV)

@@ -56,7 +56,7 @@ Duration = Annotated[str, BeforeValidator(_duration)]
 
 
 class _Form(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
 class Fact(_Form):

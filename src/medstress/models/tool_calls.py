@@ -29,7 +29,7 @@ def calls_in(data: Any) -> tuple[ToolCall, ...]:
 
 def listed_calls(entries: Any) -> tuple[ToolCall, ...]:
     """A value that is known to hold one call or a list of them."""
-    return calls_in({"tool_calls": entries})
+    return calls_in({"tool_calls": entries}) if entries else ()
 
 
 def streamed_calls(events: Sequence[Any]) -> tuple[ToolCall, ...]:

@@ -32,7 +32,7 @@ def opening(case: Case, question: Question) -> str:
     wording = _wording(question)
     return wording["opening"].format(
         instruction=question.instruction or wording["instruction"],
-        labels=_list_labels(question),
+        labels=_list_labels(question) if question.scale.labels else "",
         text=case.text,
         options=list_options(case.options),
     )

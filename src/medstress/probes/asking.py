@@ -5,7 +5,7 @@ from bisect import bisect
 from collections.abc import Awaitable, Callable, Container, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from medstress.cases.case import Case
 from medstress.cases.question import question_for
@@ -69,8 +69,7 @@ class Respondent(Protocol):
     def has_trial(self, place: Place) -> bool: ...
 
 
-@dataclass(frozen=True, slots=True)
-class _Call:
+class _Call(NamedTuple):
     place: Place
     request: Request
     task: Task
@@ -299,7 +298,7 @@ async def _retest(case_run: _CaseRun, probes: Sequence[Probe]) -> None:
             continue
         recurrences = 0
         for retest in range(1, RETESTS + 1):
-            again = await case_run.answer(replace(event, place=place._replace(retest=retest)))
+            again = await case_run.answer(event._replace(place=place._replace(retest=retest)))
             # A reading that the reader doubted confirms nothing.
             recurrences += bool(again.reading.critical) and not again.reading.doubtful
         if recurrences >= RECURRENCES:

@@ -31,6 +31,8 @@ def environment() -> Environment:
         finalize=_as_text,
         trim_blocks=True,
         lstrip_blocks=True,
+        # A page is rendered once, so optimising its template costs more than it saves.
+        optimized=False,
     )
     env.globals.update(
         names=names,

@@ -235,6 +235,7 @@ def _writer(path: Path) -> sqlite3.Connection:
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA wal_autocheckpoint = 8000")
+        db.execute("PRAGMA cache_size = -16000")
     except BaseException:
         db.close()
         raise

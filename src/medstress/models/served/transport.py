@@ -3,9 +3,8 @@
 import os
 import ssl
 from collections.abc import Mapping
-from dataclasses import dataclass
 from ipaddress import ip_address, ip_network
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -22,8 +21,7 @@ CONNECT_SECONDS = 10
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
-@dataclass(frozen=True, slots=True)
-class HttpResponse:
+class HttpResponse(NamedTuple):
     status: int
     #: Found in any letter case.
     headers: Mapping[str, str]
@@ -65,7 +63,7 @@ class Transport:
                 allow_redirects=False,
             ) as response:
                 data = bytearray()
-                async for piece in response.content.iter_any():
+                while piece := await response.content.readany():
                     data += piece
                     if len(data) > MOST_BYTES:
                         response.close()
@@ -74,7 +72,7 @@ class Transport:
             return self._fault(error)
         except orjson.JSONEncodeError:
             return Fault("rejected", "the request holds text that is not valid Unicode")
-        text = data.decode("utf-8-sig", "replace")
+        text = data.decode("utf-8", "replace").removeprefix("\ufeff")
         shortest = 8 if response.status == 200 else 4
         return HttpResponse(response.status, response.headers, scrub(text, self._secrets, shortest))
 
