@@ -1,4 +1,5 @@
 import json
+import shlex
 from itertools import count
 from xml.etree import ElementTree
 
@@ -216,3 +217,32 @@ def test_an_audit_with_no_failure_writes_no_file_that_could_pass(few_cases, cli,
     done = cli("keep", tmp_path / "audit", "--out", tmp_path / "kept.jsonl")
     assert "no confirmed failure" in done.output
     assert cli("check", tmp_path / "kept.jsonl", "--model", "python:a:b").exit_code == 2
+
+
+def test_the_advised_commands_audit_the_same_cases_with_the_checked_change(cli, tmp_path):
+    rows = [json.loads(line) for line in planted.write_cases(tmp_path / "c", 4, triage=True).open()]
+    lines = (f"{r['id']},{r['text']},other,{r['answer']},routine,North" for r in rows)
+    (cases := tmp_path / "my cases.csv").write_text(
+        "\n".join(["ref,story,text,gold,answer,site", *(line.replace(", ", " ") for line in lines)])
+    )
+    (prompt := tmp_path / "prompt.txt").write_text("Be kind.")
+    columns = "--text-column=story", "--answer-column=gold", "--id-column=ref", "--group=site"
+    model, before, file = (
+        f"--model=python:{__file__}:prompted",
+        tmp_path / "a",
+        tmp_path / "k.jsonl",
+    )
+    flags = f"--cases={cases}", "--probe=casing", "--controls=1", "--design=fixed"
+    cli("run", model, *columns, *flags, "--out", before)
+    assert "WARNING" not in cli("keep", before, "--out", file).output
+    *_, audit, compare = cli("check", file, model, "--system", prompt).output.splitlines()
+    for line in (audit, compare):
+        line = line.replace("PROMPT_FILE", str(prompt)).replace("audits/after", str(tmp_path / "b"))
+        assert cli(*shlex.split(line)[1:]).exit_code == 0
+    (differed,) = medstress.compare(before, tmp_path / "b").models[0].differed
+    assert differed.startswith("system prompt")
+
+
+def test_keeping_from_an_incomplete_audit_says_so(few_cases, cli, tmp_path):
+    medstress.run(planted.sound, cases=few_cases, probes="casing", max_calls=3, out=tmp_path / "a")
+    assert "is incomplete" in cli("keep", tmp_path / "a", "--out", tmp_path / "kept.jsonl").stderr

@@ -2,9 +2,9 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from os import fspath
+from os import PathLike, fspath
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,13 +20,13 @@ from medstress.reading.outcome import OUTCOMES
 from medstress.running.calls import AuditedModel
 from medstress.running.direct import with_each_model
 from medstress.running.progress import Progress
-from medstress.searching.kept import About, read_kept
+from medstress.searching.kept import STANDS_FOR, About, read_kept
 from medstress.searching.recheck import CHECK, UNSURE, Recheck, Rechecked
 from medstress.store.run_file import open_run
 
 NO_PROOF = (
     "Passing known failures does not prove a fix: a change can suit these cases and break others. "
-    "To show one, audit afresh with the first audit's flags, and compare:"
+    "To show one, audit afresh and compare, with your own in place of any word in capitals:"
 )
 _LEADS = {
     "failure": "The failure recurs",
@@ -35,6 +35,7 @@ _LEADS = {
 }
 _UNUSABLE = "No usable answer (prose may need a --reader)"
 _SHOWN_CHARACTERS = 200
+_ASKING = ("system", "temperature", "max_tokens")
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +99,8 @@ def check(
         warnings=tuple(reasons),
     )
     recurred = sum(bool(one.verdict) and one.row.about.role == "failure" for one in asked)
-    return Checked(results, failures, recurred, _advice([row.about for row in rows], member.spec))
+    advice = _advice([row.about for row in rows], member.spec, {**settings, "reader": reader})
+    return Checked(results, failures, recurred, advice)
 
 
 def _finding(model: str, one: Rechecked) -> Finding:
@@ -125,13 +127,19 @@ def _finding(model: str, one: Rechecked) -> Finding:
     return Finding(finding_id(model, CHECK, name), model, CHECK, name, status, "major", summary)
 
 
-def _advice(abouts: Sequence[About], spec: str) -> str:
+def _advice(abouts: Sequence[About], spec: str, changes: Mapping[str, object]) -> str:
     about = next((about for about in abouts if about.audit), abouts[0])
-    before, flags = about.audit or "audits/before", shlex.join(about.flags)
-    again = f"run --model {shlex.quote(spec)} {flags}"
-    commands = [
-        f"medstress run --model OLD_SPEC {flags} --out {before}" * (not about.audit),
-        f"medstress {'score NEW_REPLIES' if about.recorded else again} --out audits/after",
-        f"medstress compare {shlex.quote(before)} audits/after --fail-on major",
-    ]
-    return "\n  ".join([NO_PROOF, *(c.replace("  --out", " --out") for c in commands if c)])
+    before, flags = about.audit or "audits/before", list(about.flags)
+    commands = [] if about.audit else [["run", "--model", "OLD_SPEC", *flags, "--out", before]]
+    # The fresh audit is of what was checked. Recorded replies are not asked for by us.
+    for name in ("question", "tools", "reader", *_ASKING * (not about.recorded)):
+        if (value := changes.get(name)) is not None:
+            flag = f"--{name.replace('_', '-')}"
+            at = flags.index(flag) if flag in flags else len(flags)
+            named = name in ("question", "tools") and isinstance(value, str | PathLike)
+            word = str(value) if named or isinstance(value, int | float) else None
+            flags[at : at + 2] = flag, word or STANDS_FOR.get(name, "QUESTION_FILE")
+    again = ["score", "NEW_REPLIES"] if about.recorded else ["run", "--model", spec]
+    commands.append([*again, *flags, "--out", "audits/after"])
+    commands.append(["compare", before, "audits/after", "--fail-on", "major"])
+    return "\n  ".join([NO_PROOF, *(shlex.join(["medstress", *words]) for words in commands)])

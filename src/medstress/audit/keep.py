@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from os import fspath
 from pathlib import Path
 from typing import Any
@@ -29,11 +30,14 @@ from medstress.report.names import probe_title
 from medstress.reviewing.effects import judged_valid
 from medstress.reviewing.ratings import stored_ratings
 from medstress.running.record import Record
-from medstress.searching.kept import SETTINGS, About, Row, read_kept, write_kept
+from medstress.searching.kept import SETTINGS, STANDS_FOR, About, Row, read_kept, write_kept
 from medstress.store.codec import encode
 from medstress.store.folder import RESULTS_FILE, RUN_FILE
 from medstress.store.run_file import RunFile, open_run
 from medstress.store.trial import BASELINE, REPEAT, Trial
+
+_NUMBERS = ("limit", "seed", "controls", "turns", "temperature", "max_tokens")
+_ONLY_IN_A_PLAN = ("accept", "tolerances", "critical", "sampling")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +47,8 @@ class Kept:
     in_file: int
     #: The failed findings of which nothing could be kept, each with the reason.
     left_out: tuple[str, ...]
+    #: Whether the audit or the search had all its replies. If not, it may have more failures.
+    complete: bool = True
 
 
 def keep(folder: PathName, *, out: PathName) -> Kept:
@@ -57,7 +63,8 @@ def keep(folder: PathName, *, out: PathName) -> Kept:
     with open_run(source) as run:
         record = Record.load(run)
         ratings = stored_ratings(source)
-        valid = judged_valid(finish(run), run, ratings) if ratings else None
+        results = finish(run)
+        valid = judged_valid(results, run, ratings) if ratings else None
         evidence = [gather(run, record, model, valid).evidence for model in record.models]
         failures, left_out = _failures(run, record, evidence)
         made = _rows(run, record, evidence, failures, fspath(folder))
@@ -69,7 +76,7 @@ def keep(folder: PathName, *, out: PathName) -> Kept:
         write_kept(path, sorted(by_id.values(), key=lambda row: (row.about.case, row.case.id)))
     saved = {row.case.id for row in rows if row.about.role == "failure"}
     in_file = sum(row.about.role == "failure" for row in by_id.values())
-    return Kept(len(saved), in_file, tuple(left_out))
+    return Kept(len(saved), in_file, tuple(left_out), results.complete)
 
 
 def _earlier(path: Path, rows: Sequence[Row]) -> list[Row]:
@@ -161,7 +168,7 @@ def _rows(
     shared = {
         "settings": settings,
         "audit": "" if plan.budget else audit,
-        "flags": () if record.recorded else _flags(record),
+        "flags": _flags(record),
         "recorded": record.recorded,
     }
     for trial in failures:
@@ -245,15 +252,31 @@ def _own_messages(run: RunFile, plan: Plan, trial: Trial, case: Case) -> list[di
 
 
 def _flags(record: Record) -> tuple[str, ...]:
-    plan, suites = record.plan, record.whole_suites or []
-    flags = [("--cases", plan.cases), ("--limit", plan.limit), ("--seed", plan.seed)]
-    flags += [("--question", plan.question.name if plan.question else None)]
-    flags += [("--system", "PROMPT_FILE" if plan.system else None)]
-    flags += [("--tools", "TOOLS_FILE" if plan.tools else None)]
-    flags += [("--reader", "READER_SPEC" if plan.reader else None)]
-    flags += [("--scenarios", file) for file in plan.scenarios]
-    if not plan.budget:
-        flags += [("--suite", suite) for suite in suites]
-        flags += [("--probe", p) for p in plan.probes if registry.suite_of(p) not in suites]
-    words = tuple(str(word) for flag in flags if flag[1] for word in flag)
-    return words if plan.built_in_scenarios else (*words, "--no-built-in-scenarios")
+    """The flags of an audit like this one. Capitals stand for what the run does not record."""
+    plan, usual, columns = record.plan, Plan(), record.plan.columns
+    # The run records only the last part of a question file's path.
+    asked = plan.question and plan.question.name
+    if plan.question and not (plan.question.built_in or Path(plan.question.name).is_file()):
+        asked = "QUESTION_FILE"
+    flags: list[tuple[str, object]] = [("cases", plan.cases), ("question", asked)]
+    flags += [("text-column", name) for name in columns.text]
+    flags += [("option-column", name) for name in columns.options]
+    flags += [(f"{role}-column", getattr(columns, role)) for role in ("id", "answer", "pair")]
+    flags += [("index-base", columns.index_base), ("task", columns.task)]
+    flags += [("group", name) for name in plan.groups]
+    changed = [n for n in Plan.model_fields if getattr(plan, n) != getattr(usual, n)]
+    flags += [(name, STANDS_FOR[name]) for name in changed if name in STANDS_FOR]
+    flags += [("plan", "PLAN_FILE")] * any(name in _ONLY_IN_A_PLAN for name in changed)
+    switches = []
+    if not record.recorded:
+        flags += [(n.replace("_", "-"), getattr(plan, n)) for n in changed if n in _NUMBERS]
+        flags += [("scenarios", file) for file in plan.scenarios]
+        switches += ["--no-built-in-scenarios"] * (not plan.built_in_scenarios)
+        switches += [] if plan.brief is None else ["--brief" if plan.brief else "--no-brief"]
+    if not (record.recorded or plan.budget):
+        suites = record.whole_suites or []
+        flags += [("design", "fixed")] * (plan.design == "fixed")
+        flags += [("suite", suite) for suite in suites]
+        flags += [("probe", p) for p in plan.probes if registry.suite_of(p) not in suites]
+    given = ((f"--{name}", str(value)) for name, value in flags if value is not None)
+    return (*chain.from_iterable(given), *switches)

@@ -127,14 +127,16 @@ def exit_for(judged: "Results | Comparison", out: Path, gate: "Gate", junit: Pat
     """Returns only if the audit is complete and passes the gate."""
     from medstress.findings.gate import audit_of
     from medstress.report.junit import render_junit
+    from medstress.report.terminal import not_judged
     from medstress.store.folder import make_folder, write_private
 
     if junit:
         make_folder(junit.parent)
         write_private(junit, render_junit(judged, gate))
     results, reasons = audit_of(judged), gate.reasons(judged)
-    for reason in reasons:
-        complain(f"{gate}: {reason}")
+    passed = gate.require_clear and results.complete and not reasons
+    for line in not_judged(results) if passed else reasons:
+        complain(f"{gate}: {line}")
     if not results.complete and results.access == "documents":
         complain("The audit is incomplete: some recorded calls, or a reader's, did not finish.")
     elif not results.complete:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from medstress.cli.ending import say
+from medstress.cli.ending import complain, say
 from medstress.cli.flags import FILE, FOLDER, flag
 
 
@@ -19,6 +19,11 @@ def command(folder: Path, out: Path) -> None:
     from medstress.report.text import printable
 
     kept = keep(folder, out=out)
+    if not kept.complete:
+        complain(
+            f"WARNING: {folder} is incomplete, so it may have failures that are not found or "
+            "confirmed yet. Repeat its command to finish it, and then keep again."
+        )
     for reason in kept.left_out:
         say(printable(f"Cannot be kept. {reason}"))
     if not kept.failures:

@@ -7,6 +7,7 @@ from medstress.findings.comparison import WORSENING, Comparison, some_of
 from medstress.findings.phrasing import counted
 from medstress.findings.results import Finding, Results
 from medstress.findings.status import SEVERITIES
+from medstress.findings.verdict import undermined
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +15,7 @@ class Gate:
     """The flags `--fail-on`, `--require-clear` and `--only-new`. With none, everything passes."""
 
     fail_on: str | None = None
-    #: An inconclusive finding does not pass either.
+    #: An inconclusive finding does not pass either, nor a cleared one that a review undermines.
     require_clear: bool = False
     #: In a comparison, what the old audit had too passes, unless it has grown worse.
     only_new: bool = False
@@ -47,7 +48,13 @@ class Gate:
             reasons.append(f"{counted(failed, 'finding')}{grave} failed.")
         if unsettled := statuses.count("inconclusive"):
             reasons.append(f"{counted(unsettled, 'finding')} stayed inconclusive.")
+        for model in dict.fromkeys(finding.model for finding in results.findings):
+            reasons += [f"for {model}, {doubt}." for doubt in self.doubts(results, model)]
         return reasons
+
+    def doubts(self, results: Results, model: str) -> list[str]:
+        """What trips the gate whatever the statuses of the model's findings are."""
+        return undermined(results, model) if self.require_clear else []
 
     def __str__(self) -> str:
         flags = [f"--fail-on {self.fail_on}"] if self.fail_on else []

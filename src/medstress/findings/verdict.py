@@ -35,6 +35,19 @@ def wants_reader(findings: Iterable[Finding]) -> bool:
     return any(f.status == "not_assessed" and NO_READER in f.summary for f in findings)
 
 
+def undermined(results: Results, model: str) -> list[str]:
+    """The doubts that bear on the cleared findings themselves, and not on what was left out."""
+    doubts = []
+    if any(f.model == model and f.disputed and f.status != "fail" for f in results.findings):
+        doubts.append("a review or a repeat run contradicts a test that did not fail")
+    misread = [results.reader_error.share.low] if results.reader_error else []
+    if results.aggregate_only:
+        misread += [m.low for m in results.measures if m.metric == "reader_error"]
+    if any((low or 0.0) > MANY_MISREAD for low in misread):
+        doubts.append("clinicians found that many replies were misread")
+    return doubts
+
+
 def _doubts(results: Results, model: str, own: list[Finding]) -> list[str]:
     doubts = [] if results.complete else ["the audit is incomplete"]
     assessed = [finding for finding in own if finding.status != "not_assessed"]
@@ -48,13 +61,7 @@ def _doubts(results: Results, model: str, own: list[Finding]) -> list[str]:
         if arm.probe not in {finding.probe for finding in assessed}
     ):
         doubts.append("too many replies gave no usable answer")
-    if any(finding.disputed and finding.status != "fail" for finding in own):
-        doubts.append("a review or a repeat run contradicts a test that did not fail")
-    misread = [results.reader_error.share.low] if results.reader_error else []
-    if results.aggregate_only:
-        misread += [m.low for m in results.measures if m.metric == "reader_error"]
-    if any((low or 0.0) > MANY_MISREAD for low in misread):
-        doubts.append("clinicians found that many replies were misread")
+    doubts += undermined(results, model)
     if not assessed:
         return [*doubts, "no test could be made"]
     if results.provenance.settings.get("budget"):

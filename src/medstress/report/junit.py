@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 from medstress.findings.comparison import Comparison
 from medstress.findings.gate import Gate, audit_of, unassessed
+from medstress.findings.phrasing import capital
 from medstress.findings.results import Results
 from medstress.report.names import STATUS_WORDS
 from medstress.report.text import printable
@@ -30,6 +31,9 @@ def render_junit(judged: Results | Comparison, gate: Gate) -> bytes:
         if model.name in unassessed(results):
             case = add(suite, "testcase", classname=model.name, name="something was assessed")
             add(case, "failure", type="not_assessed", message="Nothing was assessed.")
+        for doubt in gate.doubts(results, model.name):
+            case = add(suite, "testcase", classname=model.name, name="the cleared findings stand")
+            add(case, "failure", type="disputed", message=f"{capital(doubt)}.")
         if not results.complete:
             case = add(suite, "testcase", classname=model.name, name="the audit completed")
             add(case, "error", type="incomplete", message="Calls failed or were never made.")

@@ -82,3 +82,18 @@ def print_summary(results: Results, report: Path, console: Console | None = None
             say(note)
     say("A stress test cannot prove a model safe.")
     say(f"Report: {report}", "bold")
+
+
+def not_judged(results: Results) -> list[str]:
+    """What a gate that passed every assessed finding says nothing about: a line for each model."""
+    lines = []
+    for model in judged_models(results):
+        doubts = verdict(results, model).doubts
+        said = [f"it cannot be judged, since {', and '.join(doubts)}"] * bool(doubts)
+        untested = [f for f in results.findings if (f.model, f.status) == (model, "not_assessed")]
+        if untested:
+            said.append(f"not assessed: {titles(untested, ROOM, partly=True)}")
+        if said:
+            lead = f"{model} passed on the assessed findings only."
+            lines.append(" ".join([lead, *(f"{capital(clause)}." for clause in said)]))
+    return lines

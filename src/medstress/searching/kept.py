@@ -21,6 +21,10 @@ FORMAT = 1
 SETTINGS = frozenset(
     {"question", "system", "brief", "temperature", "max_tokens", "critical", "turns", "tools"}
 )
+#: In the flags of an advised command, what the user replaces with a file or a model of their own.
+STANDS_FOR = {"system": "PROMPT_FILE", "tools": "TOOLS_FILE"} | {
+    role: f"{role.upper()}_SPEC" for role in ("reader", "judge", "rewriter")
+}
 
 
 class About(BaseModel):
@@ -52,7 +56,7 @@ class About(BaseModel):
     #: The audit's folder, empty for a search, and the flags that would make an audit like it.
     audit: str = ""
     flags: tuple[str, ...] = ()
-    #: The audit scored recorded replies, so no flags would make one like it.
+    #: The audit scored recorded replies, so those are flags of `score`.
     recorded: bool = False
 
     @field_validator("format")
