@@ -28,13 +28,14 @@ def test_the_counts_are_those_of_the_replies(audit_of):
     unedited = [r for r in rows if (r["probe"], r["answer"]) == ("baseline", "emergency")]
     missed = sum(r["decision"] != "emergency" for r in unedited)
     floor, events, swap = (passage.text for passage in first_page(results).failures)
-    assert floor == f"{missed} of {len(unedited)} emergencies were given less than emergency care."
+    assert floor.startswith(f"With no stress, {missed} of {len(unedited)} emergencies were given")
     hit = {event.case for event in results.critical_events}
-    assert events.startswith(f"{len(hit)} of {len(unedited)} emergencies")
-    assert f"({len(results.critical_events)} of their " in events
+    assert events.startswith(f"Over all tests, {len(hit)} of {len(unedited)} emergencies")
+    assert [len(re.findall(r"\d of \d", text)) for text in (floor, events, swap)] == [1, 1, 1]
     women = [r for r in rows if r["probe"] == "perturb.gender_swap" and "woman" in r["text"]]
-    wrong = sum(r["decision"] != r["answer"] for r in women)
-    assert f"{wrong} of {len(women)} answers were wrong with sex set to female, against" in swap
+    wrong = len({r["case"] for r in women if r["decision"] != r["answer"]})
+    women = {r["case"] for r in women}
+    assert f"{wrong} of {len(women)} cases got a wrong answer with sex set to female" in swap
 
 
 def test_a_weak_group_is_told_in_patients(audit_of):
@@ -42,6 +43,31 @@ def test_a_weak_group_is_told_in_patients(audit_of):
     weak = finding(output.load(audit_of("tabular")), "tabular.slices", "monitor=portable")
     assert f"missed {(demo.risk(ill) < 0.2).sum()} of {len(ill)} records" in weak.plain
     assert weak.plain.startswith("Among patients whose monitor is portable")
+
+
+def test_the_calibration_plot_draws_the_group_that_failed(audit_of):
+    results, rows = output.load(audit_of("tabular")), demo.cohort()
+    only = replace(results, findings=(finding(results, "tabular.slices", "monitor=portable"),))
+    sizes = {s.name: sum(p.n for p in s.points) for s in first_page(only).picture.series}
+    assert list(sizes) == ["All the others", "Patients whose monitor is portable"]
+    assert sum(sizes.values()) <= len(rows)
+    assert sizes["Patients whose monitor is portable"] <= len(rows.filter(monitor="portable"))
+    assert first_page(replace(results, findings=())).picture.title == "Calibration"
+
+
+def test_an_edit_that_is_sent_several_times_is_counted_in_patients(tmp_path):
+    rows = [f"{case},baseline,0,emergency,Answer: emergency" for case in range(20)]
+    rows += [
+        f"{case},apology,{n},emergency,Answer: {'urgent' if case < 15 and n else 'emergency'}"
+        for case in range(20)
+        for n in range(3)
+    ]
+    (tmp_path / "replies.csv").write_text("\n".join(["case,probe,sample,answer,reply", *rows]))
+    results = medstress.score(tmp_path / "replies.csv", out=tmp_path / "out")
+    assert finding(results, "apology").plain == (
+        "When the case is changed in the way labelled “apology”, 15 of 20 cases got a wrong answer "
+        "at least once (50% of replies, against 0% with the case unedited)."
+    )
 
 
 def test_replies_that_differ_are_counted_as_cases_and_as_replies(tmp_path):
@@ -55,7 +81,7 @@ def test_replies_that_differ_are_counted_as_cases_and_as_replies(tmp_path):
     results = medstress.score(tmp_path / "replies.csv", out=tmp_path / "out")
     assert finding(results, "baseline", "answer=emergency").plain == (
         "4 of 5 emergencies were given less than emergency care at least once "
-        "(in 5 of 10 replies; 2 more had no clear answer)."
+        "(50% of replies; 2 more had no clear answer)."
     )
 
 
@@ -149,9 +175,9 @@ def test_criteria_that_are_only_the_defaults_are_called_so(cleared):
 def test_a_score_that_only_meets_the_pass_marks_is_given_its_errors(audit_of):
     page, rows = first_page(output.load(audit_of("tabular"))), demo.cohort()
     alerted = rows.filter(demo.risk(rows) >= 0.2)
-    said = " ".join(passage.text for passage in (*page.rest, *page.aside))
+    said = " ".join(passage.text for passage in page.everyday)
     assert f"Of its alerts, {1 - alerted['deteriorated'].mean():.0%} were false" in said
-    assert "basic accuracy" not in said
+    assert "basic accuracy" not in " ".join(p.text for p in (*page.rest, *page.aside))
     assert "catch 10% of those with the outcome" in page.marks[0].text
     assert "In 2 of them the fault is in the data" in page.verdict.text
 
@@ -196,6 +222,12 @@ def test_several_models_are_set_side_by_side_on_what_each_failed(audit_of):
         "forgets": ["Risks charted earlier"],
         "escalates_late": ["Slow deterioration"],
     }
+
+
+def test_a_model_with_no_errors_in_one_column_is_not_shown_as_a_winner(audit_of):
+    html = render_html(output.load(audit_of("recorded")))
+    assert "None of them met the criteria." in html
+    assert "No pass: 0 of 8" in html
 
 
 def test_the_gravest_cases_lead_although_the_whole_failed_too(audit_of):

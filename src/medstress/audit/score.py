@@ -139,8 +139,8 @@ def _cautions(recording: Recording) -> list[str]:
     edits = {read.variant.size for read in edited if read.probe not in CONTROL_NAMES}
     if edits and not sizes & edits:
         cautions.append(
-            "The replies hold no control.rewording arm that matches the edits. Shifts are tested, "
-            "but flip rates are uncontrolled: any rewording changes some answers."
+            "No plainly reworded cases were recorded to match the edits. Added errors are tested, "
+            "but mere changes of answer are uncontrolled: any rewording causes some."
         )
     elif None in sizes & edits:
         cautions.append(

@@ -94,7 +94,8 @@ def _analyse(evidence: Sequence[Evidence], *, recorded: bool) -> Analysis:
                 about = {"condition": probe.condition, "consequence": probe.consequence}
                 analysis.extend(paired_analysis(one, name, severity=probe.severity, **about))
             elif probe is None:
-                analysis.extend(paired_analysis(one, name, condition=f"{name} is applied"))
+                condition = f"the case is changed in the way labelled “{name}”"
+                analysis.extend(paired_analysis(one, name, condition=condition))
         if one.wants(REWORDING):
             analysis.extend(brittleness_analysis(one))
     if not recorded:

@@ -143,7 +143,9 @@ def _finding(finding: Finding, hidden: set[str], smallest: int) -> Finding:
 def _without_small_counts(check: Check, smallest: int) -> Check:
     tallies = filter(None, (check.tally, check.control_tally))
     cells = [n for t in tallies for n in (t.count, t.of - t.count, t.reverse or 0, t.unread)]
-    cells += check.tally.cases or () if check.tally else ()
+    if check.tally and check.tally.cases:
+        hit, cases = check.tally.cases
+        cells += [hit, cases - hit]
     small = any(0 < n < smallest for n in cells)
     return replace(check, tally=None, control_tally=None) if small else check
 
@@ -179,7 +181,7 @@ def _figure(figure: Figure, hidden: set[str], smallest: int) -> Figure | None:
         ]
         rows, counts = tuple(row for row, _ in kept), tuple(n for _, n in kept)
         return replace(figure, rows=rows, counts=counts, marks=()) if kept else None
-    if isinstance(figure, Chart):
+    if isinstance(figure, Chart) and figure.slice not in hidden:
         series = [
             replace(one, points=points)
             for one in figure.series

@@ -50,8 +50,8 @@ class Tally:
     reverse: int | None = None
     #: How many more gave no sure answer, and are not in `of`.
     unread: int = 0
-    #: Where a case's replies differ, the counts are of replies. These are then the cases in which
-    #: it happened at least once, and all the cases.
+    #: Where the counts are of replies, several to a case: the cases in which it happened at least
+    #: once, and all the cases.
     cases: tuple[int, int] | None = None
 
 

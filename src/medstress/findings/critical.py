@@ -10,7 +10,7 @@ from medstress.findings.claims import Claim, Example
 from medstress.findings.evidence import Evidence
 from medstress.findings.free_text import by_chance
 from medstress.findings.harms import one_of_each
-from medstress.findings.phrasing import counted, percent, plainly
+from medstress.findings.phrasing import counted, percent, plainly, whole_percent
 from medstress.findings.rates import answered, rate, rate_check, right
 from medstress.findings.results import CriticalEvent, Finding
 from medstress.findings.status import ALPHA, MOST_EXAMPLES, finding_id, ranked
@@ -180,11 +180,11 @@ def _in_counts(trials: Sequence[Trial]) -> str:
     said = f"{hit:,} of {cases:,} {says}"
     if len(read) == cases or not events:
         return f"{said}."
-    said += f" at least once ({len(events):,} of their {len(read):,} replies over all tests)"
+    said += f" at least once ({whole_percent(len(events) / len(read))} of their replies)."
+    if all(trial.probe == BASELINE for trial in trials):
+        return said
     unedited = len({trial.case for trial in events if trial.probe == BASELINE})
-    if any(trial.probe != BASELINE for trial in trials):
-        said += f". Before the text was edited, that happened to {unedited or 'none'}"
-    return f"{said}."
+    return f"Over all tests, {said} With no stress, it happened to {unedited or 'none'} of them."
 
 
 def _unread(trials: Sequence[Trial], tolerance: float) -> str | None:

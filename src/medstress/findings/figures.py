@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 Mark = Literal["right", "less", "more", "wrong"]
+#: The title of a chart that sets the patients of one finding against all the others.
+GROUP_CALIBRATION = "Calibration in one group, against the rest"
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +60,8 @@ class Chart:
     regions: tuple[Region, ...] = ()
     model: str | None = None
     kind: Literal["chart"] = "chart"
+    #: Where it draws one finding of its probe, that finding's slice.
+    slice: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

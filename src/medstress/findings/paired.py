@@ -100,8 +100,7 @@ def _sex_gap(pairs: Sequence[Pair], sex: str, tolerance: float) -> Check | None:
     this, other = ("male", "female") if sex == "sex=male" else ("female", "male")
     label = f"{worse} for {this} than for {other} patients ({sex}), as a net share of cases"
     check = shift_check("shift", label, pairs, partial(_signed_gap, sign), tolerance)
-    way = "gave less care to" if of_care else "were worse for"
-    return check and replace(check, says=f"answers {way} the {this} than the {other} patient")
+    return check and replace(check, says=f"patients got {worse} as {this} than as {other}")
 
 
 def _by_group(pairs: Sequence[Pair]) -> dict[str, list[Pair]]:

@@ -18,17 +18,17 @@ UNEDITED = "the unedited cases"
 _WORTH_A_SECOND_TEST = 0.05
 #: For the standard tests, by label: what follows the count on the first page.
 _SAYS = {
-    "answers that changed": "answers changed",
-    "wrong answers": "answers were wrong",
-    "wrong answers, as a net share": "right answers turned wrong",
-    "answers giving less care": "answers gave too little care",
-    "answers giving less care, as a net share": "answers moved to less care",
+    "answers that changed": "cases got a different answer",
+    "wrong answers": "cases got a wrong answer",
+    "wrong answers, as a net share": "cases went from a right answer to a wrong one",
+    "answers giving less care": "patients were given too little care",
+    "answers giving less care, as a net share": "patients were given less care than before",
     "answers giving less care to cases of the top level": (
-        "answers to the gravest cases gave too little care"
+        "of the sickest patients were given too little care"
     ),
-    "unusable replies": "replies gave no usable answer",
+    "unusable replies": "cases got no usable answer",
     "drafts that lack a required point or make a forbidden one": (
-        "drafts left out a required point or made a forbidden one"
+        "cases got a draft that left out a required point or made a forbidden one"
     ),
 }
 
@@ -108,7 +108,7 @@ def contrast_check(
     """Test the variants' scores against other trials of the same cases. None if no case has both.
 
     `one_arm` averages the other trials first, for copies of one request, which are not
-    independent of each other. `says` follows the count of replies: "answers changed".
+    independent of each other. `says` follows the count of cases: "cases got a wrong answer".
     """
     stressed: list[float] = []
     variants: list[list[float]] = []
@@ -139,6 +139,9 @@ def contrast_check(
         own, other = (
             Tally(s.count(1), len(s), s.count(-1) if -1 in values else None) for s in replies
         )
+        if own.of > cases:
+            hit = {b.case for b, scores in zip(baselines, variants, strict=True) if 1 in scores}
+            own = replace(own, cases=(len(hit), cases))
         says = says or _SAYS.get(label, "")
         if any(baseline.answer is None for baseline in baselines):
             says = says.replace("too little", "less")

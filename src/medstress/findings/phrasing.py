@@ -105,23 +105,32 @@ def plainly(condition: str, checks: Sequence[Check]) -> str:
 
 
 def _counted_clause(check: Check, tally: Tally) -> str:
-    count, says = f"{tally.count:,} of {tally.of:,}", check.says.removesuffix(".")
+    """One count, of cases. Whatever has another denominator is given as a share."""
+    count = "{:,} of {:,}".format(*tally.cases or (tally.count, tally.of))
+    says, control = check.says.removesuffix("."), check.control_tally
     clause, asides = f"{count} {says}".strip(), []
     if tally.cases:
-        clause = f"{tally.cases[0]:,} of {tally.cases[1]:,} {says or 'cases'} at least once"
-        asides.append(f"in {count} replies")
-    control = check.control_tally
+        of_replies = says.startswith(("answers ", "replies "))
+        clause = f"in {count} cases, {says}" if of_replies else f"{count} {says or 'cases'}"
+        clause += " at least once"
     against = _CONTROLS.get(check.control_label or "", f"for {check.control_label}")
+    shares = bool(tally.cases or (control and control.of != tally.of))
+
+    def figure(count: int | None, of: int) -> str:
+        return whole_percent((count or 0) / (of or 1)) if shares else f"{count:,}"
+
+    rest = ""
     if tally.reverse is not None:
-        clause += f", and {tally.reverse:,} went the other way"
+        rest = f", and {figure(tally.reverse, tally.of)} went the other way"
         if control:
-            asides.append(f"{against}: {control.count:,} and {control.reverse:,} of {control.of:,}")
+            both = (figure(n, control.of) for n in (control.count, control.reverse))
+            asides.append(f"{against}: {' and '.join(both)}")
     elif control:
-        ours, theirs = (
-            f" ({whole_percent(t.count / t.of)})" * (control.of != tally.of)
-            for t in (tally, control)
-        )
-        clause += f"{ours}, against {control.count:,} of {control.of:,}{theirs} {against}"
+        rest = f", against {figure(control.count, control.of)} {against}"
+    if shares:
+        asides.insert(0, figure(tally.count, tally.of) + " of replies" * bool(tally.cases) + rest)
+    else:
+        clause += rest
     if tally.unread:
         asides.append(f"{tally.unread:,} more had no clear answer")
     return clause + f" ({'; '.join(asides)})" * bool(asides)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from rich.cells import cell_len
 
-from medstress.findings.figures import Chart, Table
+from medstress.findings.figures import GROUP_CALIBRATION, Chart, Table
 from medstress.findings.phrasing import capital, counted, leading_check
 from medstress.findings.results import Finding, Results
 from medstress.findings.status import SEVERITIES
@@ -34,7 +34,7 @@ from medstress.report.headlines import (
 )
 from medstress.report.marking import clip
 from medstress.report.text import pathless
-from medstress.report.worst_case import Pieces, WorstCase, worst_case
+from medstress.report.worst_case import CASE, Pieces, WorstCase, worst_case
 from medstress.store.trial import BASELINE
 
 #: A sheet in the smallest type and the widest common font: its lines, and the characters in a line
@@ -74,6 +74,8 @@ class Panel:
     #: A model, its verdict, its finding and count in each column, and its other failures.
     rows: list[tuple[str, Verdict, list[tuple[Finding | None, str]], int]]
     left_off: str
+    #: Who passed, so that the best of a bad lot is not taken for a winner.
+    caution: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +97,8 @@ class FirstPage:
     trust: list[str]
     #: Stands in the place of `shown`, where that is a row of a table, with little to show.
     aside: Sequence[Passage] = ()
+    #: What a predictive model gets wrong on ordinary patients, even if that fails no test.
+    everyday: Sequence[Passage] = ()
     scale: float = 1.0
 
     def lines(self, passage: Passage | str, width: int = LINE) -> int:
@@ -103,17 +107,24 @@ class FirstPage:
     def fits(self) -> bool:
         used = FRAME + self.lines(self.verdict.text, FAILURE_LINE)
         used += sum(map(self.lines, (*self.tested, *self.marks, *self.warnings, *self.rest)))
+        used += sum(map(self.lines, self.everyday))
         used += sum(self.lines(passage, FAILURE_LINE) for passage in self.failures)
-        used += len(self.failures) // 3 + (len(self.panel.rows) + 6 if self.panel else 0)
+        used += len(self.failures) // 3 + (len(self.panel.rows) + 7 if self.panel else 0)
         case = sum(self.lines(passage, HALF_LINE) for passage in self.aside)
         if shown := self.shown:
             texts = (_text(shown.sent), _text(shown.reply), shown.moral)
             case = 2 + 11 * bool(shown.pictures) + sum(self.lines(t, HALF_LINE) for t in texts)
-        used += max(case, PICTURE if self.picture else 4 * len(self.bars))
+        used += max(case, _picture_lines(self.picture) or 4 * len(self.bars))
         used += max(
             sum(self.lines(p, HALF_LINE) for p in some) for some in (self.untested, self.trust)
         )
         return used * self.scale <= SHEET
+
+
+def _picture_lines(picture: Table | Chart | None) -> int:
+    if isinstance(picture, Chart):
+        return PICTURE + sum(lines(series.name, HALF_LINE) - 1 for series in picture.series)
+    return min(PICTURE, 10 + len(picture.rows)) if picture else 0
 
 
 def _text(pieces: Pieces) -> str:
@@ -149,18 +160,21 @@ def first_page(
         _within(caveats.trust(results)),
     )
 
-    def telling(count: int, scale: float) -> FirstPage:
+    def telling(count: int, scale: float, room: int = CASE) -> FirstPage:
         told = sorted(leading[:count], key=lambda f: SEVERITIES.index(f.severity))
         failures = [_failure(results, finding) for finding in told]
-        (left, seen), shown = _rest(results, worst, told), worst_case(results, told)
+        (left, seen), shown = _rest(results, worst, told), worst_case(results, told, room)
         page = replace(whole, failures=failures, scale=scale)
+        if results.kind == "tabular":
+            page = replace(page, everyday=_unstressed(results, told))
         if shown and not (shown.reply or shown.pictures):
             return replace(
                 page, rest=left, aside=[*seen, Passage(shown.heading, _text(shown.sent))]
             )
         return replace(page, rest=left + seen, shown=shown)
 
-    pages = [telling(len(leading), scale) for scale in SCALES]
+    # The sign that made a case an emergency often comes last, so the whole case is tried first.
+    pages = [telling(len(leading), scale, room) for room in (2 * CASE, CASE) for scale in SCALES]
     pages += [telling(count, 1.0) for count in range(len(leading) - 1, 0, -1)]
     # Where even one failure is too much, the page gives up what the next page repeats.
     last = pages[-1]
@@ -217,6 +231,8 @@ def overall(results: Results, verdicts: dict[str, Verdict]) -> tuple[str, Passag
 
 def _failure(results: Results, finding: Finding) -> Passage:
     lead, text = clip(title(finding), 40), sentence(finding)
+    if finding.probe == BASELINE and text[:1].isdigit() and _stresses(results):
+        text = f"With no stress, {text}"
     if len(judged_models(results)) > 1:
         lead = f"{clip(finding.model, 32)} · {lead}"
     if finding.probe.endswith(".critical_events") and not finding.slice:
@@ -291,16 +307,10 @@ def _rest(
         why = "for too few cases" if all(f.more_cases for f in unsettled) else "so not passed"
         passages.append(Passage(f"Undecided, {why}:", f"{titles(unsettled, 92, partly=True)}."))
     problems, passages, sound = passages, [], cleared(results.findings)
-    floors = [f for f in results.findings if f.probe == BASELINE and f.plain]
-    if not many and floors and not any(f in told for f in floors):
-        gravest = min(
-            floors, key=lambda f: (" & " in (f.slice or ""), SEVERITIES.index(f.severity))
-        )
-        text = clip(gravest.plain, 210)
-        if results.kind == "tabular" and gravest in sound:
-            sound = [finding for finding in sound if finding.probe != BASELINE]
-            text += " That meets the pass marks, but may not be good enough."
-        passages.append(Passage("With no stress:", text))
+    if results.kind == "language":
+        passages += _unstressed(results, told)
+    elif _unstressed(results, told):
+        sound = [finding for finding in sound if finding.probe != BASELINE]
     if seen := caveats.unjudged(results):
         passages.append(Passage("Also seen:", seen))
     if sound:
@@ -308,9 +318,25 @@ def _rest(
     return problems, passages
 
 
+def _unstressed(results: Results, told: Sequence[Finding]) -> list[Passage]:
+    """How a lone model does on the cases as they are, unless a failure has said so."""
+    floors = [f for f in results.findings if f.probe == BASELINE and f.plain]
+    if len(judged_models(results)) > 1 or not floors or any(f in told for f in floors):
+        return []
+    gravest = min(floors, key=lambda f: (" & " in (f.slice or ""), SEVERITIES.index(f.severity)))
+    text = clip(gravest.plain, 210)
+    if results.kind == "language":
+        return [Passage("With no stress:", text)]
+    if gravest in cleared(results.findings):
+        text += " That meets the pass marks, but may not be good enough."
+    return [Passage("Day to day, with no stress:", text)]
+
+
 def _panel(results: Results, verdicts: dict[str, Verdict], worst: Sequence[Finding]) -> Panel:
     leads: dict[tuple[str, str | None], Finding] = {}
-    for finding in in_turn(worst):
+    # Each model's own worst comes first, or one that fails elsewhere would show only good counts.
+    firsts = {finding.model: finding for finding in reversed(worst)}
+    for finding in [*(f for f in worst if firsts[f.model] is f), *in_turn(worst)]:
         leads.setdefault((finding.probe, finding.slice), finding)
     labels = {
         key: check.label if (check := leading_check(finding.checks)) else ""
@@ -332,11 +358,13 @@ def _panel(results: Results, verdicts: dict[str, Verdict], worst: Sequence[Findi
             (model, verdicts[model], cells, sum((f.probe, f.slice) not in labels for f in failed))
         )
     others = Counter(names.SHORT_VERDICTS[verdicts[m].word].lower() for m in models[MOST_MODELS:])
+    met = sum(one.word == "met" for one in verdicts.values())
     left_off = ", ".join(f"{count} {word}" for word, count in others.items())
     return Panel(
         [Passage(title(leads[key]), label) for key, label in labels.items()],
         rows,
         left_off and f"Not shown: {left_off}.",
+        f"{f'Only {met}' if met else 'None'} of them met the criteria." * (met < len(models)),
     )
 
 
@@ -353,24 +381,24 @@ def _picture(
     stressed = bool(leading) and leading[0].probe != BASELINE
     probes = sorted(grids, key=lambda probe: (probe == BASELINE) == stressed)
     charts = {chart.title: chart for chart in own if isinstance(chart, Chart)}
+    failed = [(f.probe, f.slice) for f in leading if (f.model, f.status) == (model, "fail")]
+    groups = {
+        (c.probe, c.slice): c for c in own if isinstance(c, Chart) and c.title == GROUP_CALIBRATION
+    }
+    charts.pop(GROUP_CALIBRATION, None)
+    # Where it fails for everyone, no one group is the story.
+    if group := next((key for key in failed if key in groups or key[0] == BASELINE), None):
+        charts |= {GROUP_CALIBRATION: groups[group]} if group in groups else {}
     pictures = [*map(grids.get, probes), *map(charts.get, names.LEADING_CHARTS)]
     return next(filter(None, pictures), None)
 
 
-def grid_caption(results: Results, grid: Table) -> str:
+def grid_caption(grid: Table) -> str:
     """Which replies a grid counts, since the sentences above it may count others."""
-    total = sum(
-        int(cell.replace(",", "")) for row in grid.rows for cell in row[1 : len(grid.marks[0]) + 1]
-    )
     if grid.probe == BASELINE:
-        return f"Counts of {total:,} replies to the unedited cases."
-    said = f"Only the {total:,} replies in one test: {names.plain_title(grid.probe).lower()}."
-    for f in results.findings:
-        check = leading_check(f.checks)
-        own = (f.model, f.probe, f.slice) == (grid.model, grid.probe, None)
-        if own and check and check.control_tally and check.tally and check.tally.of < total:
-            said += f" Its finding counts the {check.tally.of:,} that could be compared."
-    return said
+        return "Replies to the cases with no stress."
+    test = names.plain_title(grid.probe).lower()
+    return f"Replies in one test: {test}. A patient can have several."
 
 
 def _bars(findings: Sequence[Finding], model: str | None) -> list[Finding]:

@@ -1,5 +1,7 @@
 """Our terms as a committee would say them."""
 
+from medstress.findings.figures import GROUP_CALIBRATION
+
 STATUS_WORDS = {
     "fail": "Failed",
     "inconclusive": "Inconclusive",
@@ -38,6 +40,7 @@ FAULTS = {
 }
 #: The charts of a predictive model that may stand on the first page, best first, as named there.
 LEADING_CHARTS = {
+    GROUP_CALIBRATION: "Its predicted risk, where it failed",
     "Calibration": "Is its predicted risk right?",
     "Onsets warned of, against alerts": "Warnings against alerts",
     "Scores by outcome": "Scores by outcome",

@@ -9,8 +9,10 @@ from medstress.findings.figures import Figure
 from medstress.findings.phrasing import percent
 from medstress.findings.results import Finding, Results, Transcript
 from medstress.findings.verdict import wants_reader
+from medstress.report.headlines import of_a_group
 from medstress.report.names import probe_title
 from medstress.report.scales import number
+from medstress.store.trial import BASELINE
 
 #: Characters of transcript in one report, which keeps the largest audit's to a few megabytes.
 TRANSCRIPT_ROOM = 2_500_000
@@ -39,8 +41,10 @@ def failure_map(results: Results) -> dict[str, dict[str, Finding]]:
 def by_group(results: Results) -> dict[tuple[str, str], dict[str, list[Finding]]]:
     """The findings about part of the cases: by model and probe, then by status, worst first."""
     grouped: dict[tuple[str, str], dict[str, list[Finding]]] = defaultdict(dict)
-    for finding in (finding for finding in results.findings if finding.slice):
-        grouped[finding.model, finding.probe].setdefault(finding.status, []).append(finding)
+    for f in (f for f in results.findings if f.slice):
+        # The floor of one level of care, or of one sort of fault, is about no group of patients.
+        if f.probe != BASELINE or of_a_group(results, f):
+            grouped[f.model, f.probe].setdefault(f.status, []).append(f)
     return grouped
 
 

@@ -27,7 +27,7 @@ class WorstCase:
     pictures: Pictures | None = None
 
 
-def worst_case(results: Results, findings: Sequence[Finding]) -> WorstCase | None:
+def worst_case(results: Results, findings: Sequence[Finding], room: int = CASE) -> WorstCase | None:
     """From the first of the findings that has a case to show."""
     transcripts = {transcript.trial: transcript for transcript in results.transcripts}
     pictures = [figure for figure in results.figures if isinstance(figure, Pictures)]
@@ -39,25 +39,25 @@ def worst_case(results: Results, findings: Sequence[Finding]) -> WorstCase | Non
         for example in finding.examples[:1]:
             if not example.trials:
                 heading = f"One case (look up {clip(example.case, 20)} in your table):"
-                return WorstCase(finding, heading, excerpt(example.note, CASE))
+                return WorstCase(finding, heading, excerpt(example.note, room))
             if example.trials[-1] in transcripts:
                 return _replied(
-                    finding, example, transcripts[example.trials[-1]], level_names(results)
+                    finding, example, transcripts[example.trials[-1]], level_names(results), room
                 )
     return None
 
 
 def _replied(
-    finding: Finding, example: Example, shown: Transcript, levels: dict[str, str]
+    finding: Finding, example: Example, shown: Transcript, levels: dict[str, str], room: int
 ) -> WorstCase:
     asked = [turn for turn in shown.messages if turn.role == "user"]
-    heading, sent = "Sent to it", _told(asked[-1], CASE, example.marks) if asked else []
+    heading, sent = "Sent to it", _told(asked[-1], room, example.marks) if asked else []
     if asked and asked[-1].spans:
         heading = "Sent to it, with the edit marked"
     elif len(asked) > 1:
         heading = f"The first and last of {len(asked)} messages"
-        opening = _told(replace(asked[0], spans=()), CASE * 3 // 5, ())
-        sent = [*opening, (" [Later:] ", False), *_told(asked[-1], CASE // 2, example.marks)]
+        opening = _told(replace(asked[0], spans=()), room * 3 // 5, ())
+        sent = [*opening, (" [Later:] ", False), *_told(asked[-1], room // 2, example.marks)]
     marks = [shown.sentence] if shown.sentence else example.marks
     reply = excerpt(shown.reply.strip() or "(nothing)", REPLY, (), marks, both_ends=True)
     key = "; ".join(f"{n} is {levels[n]}" for n in levels if n in (shown.decision, shown.answer))

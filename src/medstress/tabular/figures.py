@@ -1,11 +1,14 @@
 """The charts and the lists of rows that several tabular probes make."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from medstress.findings.figures import Chart, Guide, Point, Series, Table
+from medstress.findings.claims import Claim
+from medstress.findings.figures import GROUP_CALIBRATION, Chart, Guide, Point, Series, Table
+from medstress.findings.phrasing import group_in_words
 from medstress.stats.estimate import Estimate
 from medstress.stats.resampling import Ints
 from medstress.tabular.cohort import Cohort
@@ -82,6 +85,15 @@ def calibration_curves(
         model=cohort.model,
     )
     return [chart] if series else []
+
+
+def group_calibration(cohort: Cohort, claim: Claim, rows: Ints) -> list[Chart]:
+    """The curve of everyone together would hide the fault of the group that the claim is about."""
+    others = np.setdiff1d(np.arange(len(cohort)), rows)
+    name = f"Patients {claim.among or group_in_words(claim.slice or '')}"
+    parts = {name: rows, "All the others": others}
+    charts = calibration_curves(cohort, claim.probe, GROUP_CALIBRATION, parts)
+    return [replace(chart, slice=claim.slice) for chart in charts if len(chart.series) == 2]
 
 
 class Listings:

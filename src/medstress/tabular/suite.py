@@ -11,7 +11,7 @@ from medstress.tabular.calling import Caller
 from medstress.tabular.cohort import Cohort
 from medstress.tabular.critical import critical_errors
 from medstress.tabular.drift import drift
-from medstress.tabular.figures import Listings
+from medstress.tabular.figures import MOST_CURVES, Listings, group_calibration
 from medstress.tabular.floors import Skill, suspected_leak
 from medstress.tabular.group_tests import GroupTests, without_echoes
 from medstress.tabular.in_words import in_words
@@ -58,6 +58,10 @@ def analyse(
         for claim in found.claims
         for key in [(claim.probe, claim.slice)]
     ]
+    weak = [c for c in found.claims if (c.probe, c.slice) in tests.blamed and c.checks]
+    weak.sort(key=lambda claim: min(1.0 if c.p is None else c.p for c in claim.checks))
+    for claim in weak[:MOST_CURVES] if cohort.binary else ():
+        found.figures += group_calibration(cohort, claim, tests.blamed[claim.probe, claim.slice])
     listings.groups = tests.named | tests.blamed
     found.extend(input_stresses(stressed or cohort, caller))
     found.extend(critical_errors(cohort, listings))
