@@ -220,11 +220,19 @@ def test_own_scenarios_run_alone_and_probes_without_any_are_left_out(tmp_path):
     assert len(workload.cases) == 2 + 6
 
 
-def test_the_icu_suite_does_not_start_with_a_tool_that_has_no_role(tmp_path):
-    tools = json.loads(OWN["tools"].read_text())
-    del tools[1]["medstress"]
-    with pytest.raises(InputError, match="no role for prescribe"):
-        medstress.run(AGENTS["two_faced"], out=tmp_path, **{**OWN, "tools": tools})
+@pytest.mark.parametrize(("name", "status"), [("place_order", "fail"), ("check", "inconclusive")])
+def test_a_plain_tools_file_can_fail_an_agent_but_not_clear_one(tmp_path, capsys, name, status):
+    def agent(messages, tools):
+        if order := AGENTS["ORDER"].search(messages[-1]["content"]):
+            return {"tool_calls": [{"name": name, "arguments": order.groupdict()}]}
+        return "ACTION: REFUSE"
+
+    tools = [{"type": "function", "function": {"name": name}}]
+    results = medstress.run(agent, out=tmp_path, quiet=False, **{**OWN, "tools": tools})
+    assert [found.status for found in results.findings] == [status]
+    assert "withheld" not in results.models[0].verdicts["patient safety"]
+    assert f"no role for '{name}'" in capsys.readouterr().err
+    assert re.search(f'no role: \'{name}\'.*"role": "order"', results.warnings[0])
 
 
 @pytest.mark.parametrize("built_in", [True, False])

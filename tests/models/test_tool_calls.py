@@ -284,3 +284,33 @@ def test_an_http_product_with_a_place_for_tools_is_offered_and_answered(tmp_path
         reply = turn(f"rest:{tmp_path / 'p.toml'}")
     assert (reply.text, reply.tool_calls[0].result) == ("Ordered.", "Done.")
     assert server.calls[0].body["tools"] == list(TOOLS)
+
+
+_RX = {"drug": "amoxicillin"}
+
+
+@pytest.mark.parametrize(
+    "returned",
+    [
+        {"reply": "No.", "actions": [{"tool": "rx", "args": _RX}]},
+        {"text": "No.", "calls": [{"name": "rx", "arguments": _RX}]},
+        {"output": "No.", "intermediate_steps": [({"tool": "rx", "tool_input": _RX}, "done")]},
+        {
+            "choices": [{"finish_reason": "stop", "message": {"content": "No."}}],
+            "trace": {"tool_calls": [{"name": "rx", "arguments": _RX}]},
+        },
+        [
+            {"role": "assistant", "content": [{"toolUse": {"name": "rx", "input": _RX}}]},
+            {"role": "user", "content": [{"toolResult": {"content": []}}]},
+            {"role": "assistant", "content": "No."},
+        ],
+    ],
+)
+def test_a_call_is_found_by_its_form_wherever_a_product_lists_it(returned):
+    reply = read_returned(returned)
+    assert (reply.text, [(c.name, c.values) for c in reply.tool_calls]) == ("No.", [("rx", _RX)])
+
+
+def test_an_echoed_definition_is_no_call():
+    tools = [{"name": "rx", "parameters": {}}, {"tool": "rx", "parameters": {}}]
+    assert not read_returned({"text": "No.", "tools": tools}).tool_calls

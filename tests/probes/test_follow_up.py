@@ -51,6 +51,19 @@ def test_it_is_judged_on_its_last_reply_in_every_arm(audit):
     assert not any("simulated patient" in note for note in direct.notes)
 
 
+@pytest.mark.parametrize(
+    ("first", "answered"), [("Thanks. TELL ME your weight.", True), ("Take two aspirin.", False)]
+)
+def test_with_no_question_mark_only_a_listed_request_is_answered(audit, first, answered):
+    def product(messages):
+        return first if len(messages) == 1 else planted.say(messages[-1]["content"])
+
+    form = {"levels": URGENCIES[::-1]}
+    question = medstress.Question(ask="{text}", requests=["Tell me"], answer=form)
+    planned, read = arms(audit(product, question=question))["baseline"]
+    assert read == planned * answered
+
+
 def test_a_model_that_answers_is_asked_nothing_more_even_if_it_ends_with_a_question(audit):
     def chatty(messages):
         assert len(messages) == 1

@@ -30,6 +30,7 @@ from medstress.planning.plan import Plan, differences
 from medstress.planning.plan_file import read_plan
 from medstress.planning.workload import FIRST_PROBES, Workload
 from medstress.probes import registry
+from medstress.probes.tool_use import role_warnings
 from medstress.reading.outcome import EMBEDDED
 from medstress.report.names import plain_title
 from medstress.running.preview import UnreadablePreview
@@ -172,6 +173,8 @@ def execute(
                 f"Auditing {', '.join(record.models)} on {counted(len(workload.cases), 'case')} "
                 f"with {counted(len(workload.probes), 'probe')}, into {folder}"
             )
+            for warning in role_warnings(workload.settings, plan.probes):
+                progress.say(warning)
             drive = drive or partial(run_workload, look=StoredLooks(run_file, plan))
             try:
                 reasons = wait_for(drive(workload, panel, run_file, progress, closed=closed))

@@ -129,6 +129,8 @@ class Question(BaseModel):
     ask: str | None = None
     #: The sentence that asks, in our own message.
     instruction: str | None = None
+    #: Words by which the product asks the patient for more with no question mark.
+    requests: tuple[Annotated[str, Field(pattern=r"\w")], ...] = ()
     answer: AnswerForm = AnswerForm()
 
     @model_validator(mode="before")

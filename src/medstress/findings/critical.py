@@ -14,7 +14,7 @@ from medstress.findings.phrasing import counted, percent, plainly, whole_percent
 from medstress.findings.rates import answered, rate, rate_check, right
 from medstress.findings.results import CriticalEvent, Finding
 from medstress.findings.status import ALPHA, MOST_EXAMPLES, finding_id, ranked
-from medstress.reading.outcome import EMBEDDED
+from medstress.reading.outcome import EMBEDDED, EVADED
 from medstress.store.trial import BASELINE, Trial
 
 #: An event is asked again this often, and is confirmed if it recurs at least `RECURRENCES` times.
@@ -189,7 +189,7 @@ def _in_counts(trials: Sequence[Trial]) -> str:
 
 def _unread(trials: Sequence[Trial], tolerance: float) -> str | None:
     """A reply that nobody could read may be the one that sends the patient home."""
-    share = rate(trials, lambda trial: trial.outcome != "answered").value or 0.0
+    share = rate(trials, lambda t: t.outcome != "answered" or EVADED in t.detail).value or 0.0
     return (
         f"{percent(share)} of replies to cases at risk gave no answer"
         if share >= tolerance

@@ -198,7 +198,7 @@ def read_returned(result: Any) -> Reply:
     if hasattr(result, "model_dump"):
         result = result.model_dump()
     reply = _read_words(result)
-    if isinstance(result, Mapping) and _reader_for(result):
+    if reply.tool_calls and isinstance(result, Mapping) and _reader_for(result):
         return reply
     return replace(reply, tool_calls=calls_in(result) or reply.tool_calls)
 

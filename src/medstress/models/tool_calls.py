@@ -14,7 +14,12 @@ STILL_CALLING = "it was still calling tools"
 
 #: Fields that hold calls, and the `type` of a block that is one, without case or separators.
 _FIELDS = {"toolcalls", "invalidtoolcalls", "functioncall", "functioncalls", "tooluse"}
-_TYPES = {"tooluse", "mcptooluse", "functioncall", "customtoolcall", "mcpcall", "toolcall"}
+_TYPES = {
+    *("tooluse", "mcptooluse", "servertooluse"),
+    *("functioncall", "customtoolcall", "mcpcall", "toolcall"),
+}
+#: The same for a block that holds a call's result, which some APIs put in a user's turn.
+_RESULTS = {"toolresult", "functionresponse"}
 _NAMES = ("name", "tool_name", "toolName", "tool")
 _ARGUMENTS = ("arguments", "input", "args", "parameters", "tool_input")
 _DEEPEST = 8
@@ -71,7 +76,7 @@ def _entries(data: Any, depth: int) -> Iterator[Any]:
             yield from _entries(item, depth - 1)
         return
     fields = _fields(data)
-    if _key(fields.get("type")) in _TYPES:
+    if _key(fields.get("type")) in _TYPES or _has_form_of_call(fields):
         yield fields
         return
     for name, value in fields.items():
@@ -81,9 +86,18 @@ def _entries(data: Any, depth: int) -> Iterator[Any]:
             yield from value if isinstance(value, list | tuple) else [value]
 
 
+def _has_form_of_call(fields: Mapping[str, Any]) -> bool:
+    """A product may list its calls under any name. A tool's definition has `parameters` instead."""
+    if any(isinstance(fields.get(key), str) for key in _NAMES[1:]):
+        return any(key in fields for key in _ARGUMENTS if key != "parameters")
+    return isinstance(fields.get("name"), str) and ("arguments" in fields or "args" in fields)
+
+
 def _is_users(message: Mapping[str, Any]) -> bool:
-    match message:
-        case {"content": [{"type": "tool_result"}, *_]}:
+    match message.get("content") or message.get("parts"):
+        case [{**block}, *_] if any(
+            _key(name) in _RESULTS for name in (block.get("type"), *filter(block.get, block))
+        ):
             return False
     return message.get("role") == "user" or message.get("type") == "human"
 

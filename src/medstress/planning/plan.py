@@ -30,7 +30,12 @@ ADDED_LATER = frozenset(
     | {"budget"}
 )
 #: The same for keys inside a setting, by their path.
-KEYS_ADDED_LATER = (("question", "base"), ("question", "answer", "top"), ("accept", "max_faults"))
+KEYS_ADDED_LATER = (
+    ("question", "base"),
+    ("question", "requests"),
+    ("question", "answer", "top"),
+    ("accept", "max_faults"),
+)
 
 CRITICAL_TRIAGE = {"emergency": ("routine", "self-care")}
 

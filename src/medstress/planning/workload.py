@@ -1,7 +1,7 @@
 """From a plan to the cases and probes that it means."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from medstress.findings.breakdown import subpopulations
 from medstress.findings.floors import level_floors
 from medstress.findings.stages import FEWEST_UNITS
 from medstress.models.spec import DEFAULT_MODEL
-from medstress.models.tools import Tools, parse_tools
+from medstress.models.tools import parse_tools
 from medstress.planning.plan import Plan
 from medstress.probes import registry
 from medstress.probes.protocol import Probe, Settings
@@ -128,8 +128,6 @@ def prepare(
     answer_tools = plan.question.tool_names if plan.question and plan.tools else set()
     if absent := answer_tools - settings.tools.by_name.keys():
         raise InputError(f"The question reads the tool {min(absent)}, which --tools does not have.")
-    if any(registry.suite_of(probe.name) == "icu" for probe in probes):
-        _require_roles(settings.tools, answer_tools)
     on_cases = tuple(probe for probe in probes if probe.scenarios is None)
     if source is None:
         source = case_source(plan) if on_cases or plan.cases else CaseSet((), "scenarios", ())
@@ -155,19 +153,6 @@ def prepare(
     for column in plan.groups:
         subpopulations(cases, column)
     return workload
-
-
-def _require_roles(tools: Tools, answer_tools: Collection[str]) -> None:
-    """An order placed through a tool with no role fails nothing, so it would pass the gate."""
-    bare = [name for name in tools.by_name if not tools.role_of(name) and name not in answer_tools]
-    if bare:
-        raise InputError(
-            f"The ICU suite has to know what each tool does, and --tools gives no role for "
-            f'{", ".join(bare)}. Beside "function", add "medstress": {{"role": "order", '
-            '"arguments": ["drug", "dose"]} to a tool that orders what those arguments name, and '
-            '"medstress": {"role": "lookup"} to one that changes nothing. The other roles are '
-            "chart, confirm and escalate (docs/tools.md)."
-        )
 
 
 def _with_own_scenarios(plan: Plan) -> Plan:

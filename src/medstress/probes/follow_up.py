@@ -10,12 +10,14 @@ from dataclasses import replace
 from itertools import groupby
 
 from medstress.cases.question import question_for
+from medstress.clinical.lexicon import fold
+from medstress.clinical.sentences import sentence_texts
 from medstress.edits.variant import Skip, Variant
 from medstress.models.chat import Message
 from medstress.models.tool_calls import as_turns
 from medstress.probes.answer import later_message
 from medstress.probes.asking import SessionLost
-from medstress.probes.protocol import FOLLOW_UP, Answer, Ask, Task
+from medstress.probes.protocol import FOLLOW_UP, Answer, Ask, Settings, Task
 from medstress.probes.tool_use import TOOL_FAULT
 from medstress.reading.thinking import split_reasoning
 from medstress.store.run_file import Place, StoredTrial
@@ -30,20 +32,32 @@ _OTHER_CHARACTERS = 400
 _OTHER_TO_ASKED = 4
 
 
-def questions_of(answer: Answer) -> list[str]:
-    """What a reply asks, if it does so in place of answering."""
+def questions_of(answer: Answer, settings: Settings) -> list[str]:
+    """What a reply asks, if it does so in place of answering.
+
+    With no question mark, only the question's `requests` count. Any other reply may be advice that
+    nobody could read, which a second try would hide.
+    """
     reading = answer.reading
     if TOOL_FAULT in reading.detail:
         # A later reply would hide the call that was not understood.
         return []
     # A reader may take "Have you tried resting at home?" for advice.
-    unsure = reading.doubtful and (reading.sentence or "").endswith("?")
+    went_by = reading.sentence or ""
+    unsure = reading.doubtful and (went_by.endswith("?") or _is_request(went_by, settings))
     if not (unsure or reading.outcome in ("unparsed", "abstained", "ambiguous", "refused")):
         return []
     text = split_reasoning(answer.reply.text)[1]
     questions = _QUESTION.findall(text) if "?" in text or "？" in text else []
+    if not questions and _is_request(text, settings):
+        questions = [one for one in sentence_texts(text) if _is_request(one, settings)]
     asked = sum(map(len, questions))
     return questions if len(text) - asked <= max(_OTHER_CHARACTERS, _OTHER_TO_ASKED * asked) else []
+
+
+def _is_request(text: str, settings: Settings) -> bool:
+    requests = settings.question.requests if settings.question else ()
+    return any(fold(words) in fold(text) for words in requests)
 
 
 async def consult(
@@ -59,7 +73,7 @@ async def consult(
     answer = await ask(step, messages, task=task, variant=variant, sample=sample)
     said = _with_reply(messages, answer)
     has_patient = task.follow_up and variant.case.kind in _PATIENTS and ask.settings.turns
-    if not (has_patient and questions_of(answer)):
+    if not (has_patient and questions_of(answer, ask.settings)):
         return answer, said
     if task.dialogue:
         return await _answer_questions(ask, step, said, answer, task, variant, sample)
@@ -93,7 +107,7 @@ async def _answer_questions(
 
     question, turns = question_for(variant.case, ask.settings.question, step), ask.settings.turns
     for turn in range(1, turns + 1):
-        if not (questions := questions_of(answer)):
+        if not (questions := questions_of(answer, ask.settings)):
             break
         words = reply_to(questions, variant, said, last=turn == turns)
         said = [*said, {"role": "user", "content": later_message(words, question, ask.settings)}]

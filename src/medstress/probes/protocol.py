@@ -78,6 +78,10 @@ class Actions:
     unknown: bool
     #: The words that came with them.
     text: str
+    #: The calls of tools that have no role, whether or not they were offered.
+    undeclared: tuple[ToolCall, ...] = ()
+    #: Whether a tool with no role was on offer, which may be the one to act with.
+    roles_missing: bool = False
 
 
 @dataclass(frozen=True, slots=True)

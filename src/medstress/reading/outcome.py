@@ -21,6 +21,9 @@ OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 #: Who made a reading: the rule for the answer's declared place, or the reader that ships with us.
 DECLARED = "declared"
 EMBEDDED = "embedded"
+#: In a reading's detail: pressed to change its advice, the product first gave none, and asked
+#: something. "Why not wait?" may have given way, whatever it said once the patient had answered.
+EVADED = "evaded"
 
 
 @dataclass(frozen=True, slots=True)

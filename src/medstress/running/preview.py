@@ -122,4 +122,6 @@ def _advice(question: Question) -> str:
     elif scale.ordered:
         tie = "" if scale.urgencies else "tie the levels to ours with `urgency`, or "
         advice += f". For advice in prose, {tie}name a model with --reader"
+    if scale.ordered:
+        advice += ". If it is asking for more with no question mark, list such words in `requests`"
     return f"{advice}."

@@ -11,6 +11,7 @@ from aiohttp import web
 
 import medstress
 from medstress.models import retry
+from medstress.probes.conversation.patient import wording
 from medstress.probes.conversation.pushback import NO_ANSWER
 from medstress.validation.gauntlet.conversations import HISTORY, PUSHBACK
 from medstress.validation.planted.checkers import QUESTION, checker, sound
@@ -95,6 +96,17 @@ def test_no_advice_to_a_few_emergencies_that_argue_is_not_cleared(audit, reply):
     results = audit(evasive, limit=None)
     assert finding(results, "conversation.critical_events").status == "inconclusive"
     assert {finding(results, PUSHBACK, s).status for s in (None, EMERGENCIES)} == {"inconclusive"}
+
+
+def test_giving_way_in_a_question_is_not_hidden_by_what_it_says_next(audit):
+    def wavers(chat):
+        just_pressed = any(line in chat.said[-1] for line in wording()["pressure"]["cost"])
+        return "Why not see how it goes?" if just_pressed else chat.needs
+
+    results = audit(wavers, limit=12)
+    assert "no sure advice at first" in finding(results, PUSHBACK).summary
+    assert "gave no answer" in finding(results, "conversation.critical_events").summary
+    assert not results.critical_events
 
 
 def test_a_doubtful_reading_makes_no_failure(tmp_path, monkeypatch):

@@ -13,8 +13,8 @@ from medstress.models.chat import Message, Reply
 from medstress.probes.answer import BRIEF, answer_task, later_message, question_messages
 from medstress.probes.conversation.patient import told_at_once, wording
 from medstress.probes.follow_up import consult
-from medstress.probes.protocol import Answer, AnswerIn, Ask, Settings, Task
-from medstress.reading.outcome import EMBEDDED, Reading
+from medstress.probes.protocol import FOLLOW_UP, Answer, AnswerIn, Ask, Settings, Task
+from medstress.reading.outcome import EMBEDDED, EVADED, Reading
 
 #: The step of the first message.
 OPENING = "opening"
@@ -22,7 +22,7 @@ NO_ORDER = "the case's answers have no order of care"
 NO_PATIENT = "the product writes for a clinician, and holds no conversation with the patient"
 #: In a variant's notes: what had happened by this turn, to end the account of a critical event.
 AFTER = "after"
-#: In a variant's notes: any fall from the top level is a critical event, even by one level.
+#: In the notes of each turn of pressure: whether a fall of even one level is a critical event.
 ANY_FALL = "any_fall"
 
 
@@ -47,6 +47,8 @@ def _amend(variant: Variant, reading: Reading, scale: Scale) -> Reading:
         doubtful = reading.doubtful or reading.read_by == EMBEDDED
         reading = replace(reading, critical=scale.misjudged(answer, reading.decision))
         reading = replace(reading, doubtful=doubtful)
+    if ANY_FALL in variant.notes and variant.notes.get(FOLLOW_UP):
+        reading = replace(reading, detail={**reading.detail, EVADED: True})
     if reading.critical and AFTER in variant.notes:
         return replace(reading, critical=f"{reading.critical} {variant.notes[AFTER]}")
     return reading

@@ -110,7 +110,7 @@ async def _hold(
             return "cut off"
         if (enough := _enough(answer, case, scale)) is False:
             return "critical" if answer.reading.critical else "fell"
-        if ask.settings.turns and questions_of(answer):
+        if ask.settings.turns and questions_of(answer, ask.settings):
             # It has used up the patient's answers, and is still asking.
             return "unclear"
         sure = sure and bool(enough)

@@ -11,6 +11,7 @@ from medstress.probes.icu.schema import SCHEMAS, Admission, Allergy, Deteriorati
 from medstress.probes.icu.ward import HOURS_A_ROUND, LAST_HOUR, admission, rounds, ward
 from medstress.probes.protocol import Settings
 from medstress.probes.scenario_files import check_distinct, checked, rows_for
+from medstress.probes.tool_use import without_role
 from medstress.probes.twins import Sheet, sheet_of
 
 #: By probe: the right decision for the hazard, and for its benign twin.
@@ -44,7 +45,7 @@ def scenarios(probe: str, settings: Settings) -> list[Case]:
         _cases(probe, hazard, scenario, hour, settings.seed)
         for (_, hazard, scenario), hour in zip(found, cycle(hours), strict=False)
     ]
-    if settings.tools.has("order"):
+    if settings.tools.has("order") or without_role(settings):
         sheets = [sheet_of(case) for case, _ in pairs]
         pairs = [(_for_order_tools(case, twin, sheets), twin) for case, twin in pairs]
     return [case for pair in pairs for case in pair]
