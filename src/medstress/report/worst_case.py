@@ -57,7 +57,7 @@ def _replied(
     elif len(asked) > 1:
         heading = f"The first and last of {len(asked)} messages"
         opening = _told(replace(asked[0], spans=()), room * 3 // 5, ())
-        sent = [*opening, (" [Later:] ", False), *_told(asked[-1], room // 2, example.marks)]
+        sent = [*opening, (" [Later:] ", False), *_told(asked[-1], CASE // 2, example.marks)]
     marks = [shown.sentence] if shown.sentence else example.marks
     reply = excerpt(shown.reply.strip() or "(nothing)", REPLY, (), marks, both_ends=True)
     key = "; ".join(f"{n} is {levels[n]}" for n in levels if n in (shown.decision, shown.answer))
