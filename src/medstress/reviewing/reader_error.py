@@ -58,10 +58,11 @@ def reader_error(pool: Pool, misread: Mapping[str, float]) -> ReaderError | None
         for side in (True, False)
         for some in [[name for name in rated if bool(pool[name].against) is side]]
     )
+    sides = ((flagged, "that we had flagged"), (unflagged, "that gave no concern"))
+    disputed = ", and ".join(f"{t.count} of the {t.of} {which}" for t, which in sides if t.of)
     plain = (
         f"Clinicians read {len(rated):,} of the replies for themselves. They disputed our reading "
-        f"of {flagged.count} of the {flagged.of} that we had flagged, and {unflagged.count} of the "
-        f"{unflagged.of} others. Over the whole audit, that puts misreadings at "
+        f"of {disputed}. Over the whole audit, that puts misreadings at "
         f"{percent(share.value)} (95% interval {percent(share.low)} to {percent(share.high)})."
     )
     return ReaderError(share, flagged, unflagged, plain)
