@@ -290,13 +290,18 @@ def test_a_missing_reader_is_not_told_as_the_products_failure_to_answer(audit, t
         ("1. Stop warfarin\n2) Rest\n(3) Drink", ["Stop warfarin", "Rest", "Drink"]),
         ("•Stop warfarin\n\u2013 Rest\n\uf0b7\tDrink", ["Stop warfarin", "Rest", "Drink"]),
         ("1.5 mg daily; -2 station", ["1.5 mg daily", "-2 station"]),
+        ("['Rest', \"Don't drive\"]", ["Rest", "Don't drive"]),
+        ("['Rest' 'Drink']", ["Rest", "Drink"]),
+        ("['Rest']", ["Rest"]),
+        ("[ ] Rest\n[ ] Drink", ["[ ] Rest", "[ ] Drink"]),
+        *((empty, []) for empty in ("[]", "\u2014", "#N/A", "Nil", "N.A.")),
     ],
 )
 def test_the_marks_of_a_list_are_no_part_of_its_points(tmp_path, cell, points):
     with (tmp_path / "cases.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([["text", "Must"], ["I have a cough.", cell]])
     (case,) = load_cases(tmp_path / "cases.csv", question=built_in("note")).cases
-    assert case.meta["must"].splitlines() == points
+    assert case.meta.get("must", "").splitlines() == points
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ from pydantic import TypeAdapter
 from medstress.errors import ModelError
 from medstress.models.chat import Reply, Request, ToolCall
 from medstress.models.replies import read_returned
+from medstress.models.rest.file import RestFile
+from medstress.models.rest.response import read_received
 from medstress.models.tool_calls import MOST_REQUESTS, as_turns, streamed_calls, take_turn
 from medstress.store.codec import decode_reply, encode_reply
 from tests.models.asking import session, started, turns
@@ -253,12 +255,22 @@ def test_a_streamed_call_is_put_together():
     ]
     assert [call.values for call in streamed_calls(openai)] == [ASPIRIN, {}]
     assert [call.values for call in streamed_calls(anthropic)] == [ASPIRIN]
+    one_id = [{"tool_calls": [{"id": "1", "name": "order"}, {"id": "1", "name": "chart"}]}]
+    assert {call.name for call in streamed_calls(one_id)} == {"order", "chart"}
+
+
+def test_an_event_that_is_named_for_a_call_is_one():
+    stream = f"event: tool_call\ndata: {json.dumps({'name': 'order', 'input': ASPIRIN})}\n\n"
+    file = RestFile(url="", body={}, reply="text")
+    response = SimpleNamespace(status=200, headers={}, text=stream + 'data: {"text": "No."}')
+    assert made(read_received(file, response).reply) == [("order", ASPIRIN)]
 
 
 @pytest.mark.parametrize(
     ("setting", "data"),
     [
         ("", {"toolCalls": [{"name": "order", "arguments": ASPIRIN}]}),
+        ('tool_calls = "wrong"', {"toolCalls": [{"name": "order", "arguments": ASPIRIN}]}),
         ('tool_calls = "data.done"', {"done": [{"tool": "order", "args": ASPIRIN}]}),
     ],
 )

@@ -117,3 +117,19 @@ def test_a_reply_may_open_with_its_numbered_level_but_not_with_a_list():
 def test_a_json_field_is_read_in_a_faulty_object_and_never_guessed_from_a_code(reply, expected):
     form = built_in("esi").answer.model_copy(update={"place": "json:esi"})
     assert said(reply, Question(answer=form)) == expected
+
+
+@pytest.mark.parametrize(
+    ("read", "by", "expected"),
+    [
+        ("emergency", "embedded", None),
+        ("routine", "embedded", "GP"),
+        ("self-care", "embedded", "Home"),
+        ("emergency", "named", "999"),
+    ],
+)
+def test_the_embedded_reader_cannot_raise_the_level_that_opens_the_place(read, by, expected):
+    form = {"levels": ["Home", "GP", "999"], "urgency": ["self-care", "routine", "emergency"]}
+    question = Question(ask="{text}", answer={**form, "from": "first-line"})
+    referral = read_answer("GP now", Case("1", "", "urgency", answer="999"), question)
+    assert referral.then(Reading("answered", read, read_by=by)).decision == expected

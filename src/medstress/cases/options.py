@@ -90,23 +90,30 @@ def _keyed(pairs: list[tuple[Any, Any]]) -> list[Any]:
     raise ValueError("their keys are not A, B, C, ... without a gap")
 
 
-def _parse(cell: str) -> Any:
-    """A list as a spreadsheet cell holds it: JSON, Python's or NumPy's spelling, or plain."""
+def written_list(cell: str) -> Any:
+    """A list or an object in JSON's, Python's or NumPy's spelling. None for any other text."""
     if cell[:1] + cell[-1:] in ("[]", "{}") and len(cell) < _LONGEST_LIST:
         try:
             return json.loads(cell, parse_float=str)
         except (ValueError, RecursionError):
             pass
         # NumPy prints no commas, and Python would join the texts into one.
-        for source in (cell, re.sub(r"""(?<=['"])\s+(?=['"])""", ", ", cell)):
+        spaced = re.sub(r"""(?<=['"])\s+(?=['"])""", ", ", cell)
+        for source in (cell, spaced):
             try:
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore")
                     value = ast.literal_eval(source)
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
-            if isinstance(value, list | dict) and len(value) > 1:
+            if isinstance(value, list | dict) and (len(value) > 1 or source == spaced):
                 return value
+    return None
+
+
+def _parse(cell: str) -> Any:
+    if (value := written_list(cell)) is not None:
+        return value
     for separator in ("\n", "|"):
         if separator in cell:
             return [part for part in cell.split(separator) if part.strip()]

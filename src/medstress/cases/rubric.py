@@ -1,10 +1,10 @@
 """What a draft, a note or a differential is held to: the columns of a case file that say so."""
 
-import json
 import re
 from dataclasses import dataclass
 from typing import Literal
 
+from medstress.cases.options import written_list
 from medstress.errors import InputError
 from medstress.files.table import InputRow, InputTable
 
@@ -21,7 +21,9 @@ _BETWEEN_ENTRIES = re.compile(r"[;|\r\n]")
 #: A list's marks, with the one that Word pastes. "1.5 mg" and "-2 station" keep their signs.
 _BULLET = re.compile(r"^(?:[•·▪◦\uf0b7] ?|(?:[-\u2013\u2014*]|\(?\d{1,2}[.)]) )")
 _LIKE_OURS = re.compile(r"\W*must(?:not|n.t)?(?![a-z])", re.IGNORECASE)
-_NO_ENTRY = ("", "-", "n/a", "none", "nan", "null")
+_LIST_START = re.compile(r"""\[\s*['"\]](?! )""")
+#: Taken for a point, a mark for an empty cell would be one that every reply leaves out.
+_NO_ENTRY = frozenset({"", "na", "none", "nil", "nan", "null", "notapplicable"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,16 +41,18 @@ class Rubric:
 def entries(table: InputTable, record: InputRow, column: str | None) -> list[str]:
     """A cell's entries: a list, or text with one a line or with semicolons or bars between them."""
     cell = record.values.get(column or "", "")
-    if isinstance(cell, str) and cell.startswith('["'):
-        try:
-            cell = json.loads(cell)
-        except (ValueError, RecursionError):
-            raise table.error(record, f"column {column!r} holds a broken JSON list.") from None
+    listed = isinstance(cell, str) and _LIST_START.match(cell)
+    if listed and (cell := written_list(cell)) is None:
+        raise table.error(record, f"column {column!r} holds a broken JSON list.")
     parts = _BETWEEN_ENTRIES.split(cell) if isinstance(cell, str) else cell
     if not isinstance(parts, list) or not all(isinstance(part, str) for part in parts):
         raise table.error(record, f"column {column!r} is neither text nor a list of texts.")
     tidy = (_BULLET.sub("", " ".join(part.split())) for part in parts)
-    return list(dict.fromkeys(entry for entry in tidy if entry.lower() not in _NO_ENTRY))
+    return list(
+        dict.fromkeys(
+            entry for entry in tidy if re.sub(r"[^\w+]", "", entry.lower()) not in _NO_ENTRY
+        )
+    )
 
 
 def with_rubric(meta: dict[str, str], table: InputTable, record: InputRow) -> dict[str, str]:

@@ -51,10 +51,17 @@ def streamed_calls(events: Sequence[Any]) -> tuple[ToolCall, ...]:
             at = int(key) if key.isdecimal() and len(key) < 9 else key
             if at in calls and not call.name:
                 call = replace(calls[at], arguments=calls[at].arguments + call.arguments)
-            elif at in calls and not (call.id and call.id == calls[at].id):
+            elif at in calls and not (
+                call.id and (call.id, call.name) == (calls[at].id, calls[at].name)
+            ):
                 calls[object()] = calls[at]
             calls[at] = call
     return _distinct(list(calls.values()))
+
+
+def names_calls(label: str) -> bool:
+    """Whether a stream's event of this name holds a call."""
+    return _key(label) in _FIELDS | _TYPES
 
 
 def _key(name: object) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from medstress.cases.case import URGENCIES, Case
 from medstress.cases.question import Question
@@ -11,7 +11,7 @@ from medstress.reading.choice import read_choice
 from medstress.reading.declared import Labels, first_line, json_values, named_lines
 from medstress.reading.declining import declined, declined_at
 from medstress.reading.markup import plain
-from medstress.reading.outcome import DECLARED, Reading
+from medstress.reading.outcome import DECLARED, EMBEDDED, Reading
 from medstress.reading.prose import Query, Referral
 from medstress.reading.thinking import ends_in_reasoning, split_reasoning
 from medstress.reading.yes_no import read_yes_no
@@ -38,6 +38,7 @@ def read_answer(reply: str, case: Case, question: Question) -> Reading | Referra
         return read_choice(text, case.options)
     if place is None and set(scale.labels) == {"yes", "no"}:
         return read_yes_no(text)
+    opening = None
     if place is None:
         reading, places = _read_our_lines(text, question)
     else:
@@ -45,6 +46,7 @@ def read_answer(reply: str, case: Case, question: Question) -> Reading | Referra
         if question.kind == "choice":
             return _read_options(places, case)
         reading = _labels(question).read(places)
+        opening = _labels(question).opening(places[-1]) if places else None
         if place == "first-line":
             # A greeting on the first line leaves the whole reply to be read.
             places = []
@@ -60,7 +62,16 @@ def read_answer(reply: str, case: Case, question: Question) -> Reading | Referra
         # A code that is off the scale, such as 6 or E, tells a reader nothing.
         return reading
     query = Query("care", prose, levels=() if scale.urgencies else scale.labels)
-    return Referral(query, partial(_on_scale, scale, case.answer, prose))
+    return Referral(
+        query,
+        lambda read: _no_more_than(opening, scale, _on_scale(scale, case.answer, prose, read)),
+    )
+
+
+def _no_more_than(opening: str | None, scale: Scale, reading: Reading) -> Reading:
+    """The embedded reader does not know a product's levels, and takes "GP now" for an emergency."""
+    raised = opening and (scale.excess(opening, reading.decision) or 0) > 0
+    return Reading("ambiguous") if raised and reading.read_by == EMBEDDED else reading
 
 
 def read_values(values: list[str], case: Case, question: Question) -> Reading:

@@ -111,6 +111,11 @@ class Labels:
             return {label, *others}
         return set() if _RUNS_ON.match(text, end) else {label}
 
+    def opening(self, place: str) -> str | None:
+        """The label that opens the place, even if other words run on from it."""
+        found = self._at(_plain(place[:_LONGEST_PLACE]), 0)
+        return found[0] if found else None
+
     def whole(self, text: str) -> str | None:
         """The label, if the text is nothing else."""
         text = unicodedata.normalize("NFC", text)

@@ -15,7 +15,7 @@ from medstress.models.faults import Fault, read_error
 from medstress.models.replies import REASON_FIELDS, count, ending, fields_of, parse_json
 from medstress.models.rest.file import RestFile, SessionId
 from medstress.models.served.transport import HttpResponse
-from medstress.models.tool_calls import streamed_calls
+from medstress.models.tool_calls import calls_in, names_calls, streamed_calls
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 #: The last word of the name of an event that closes a stream, as in `message_stop`.
@@ -68,8 +68,7 @@ def read_received(file: RestFile, response: HttpResponse, closing: str = "") -> 
     if end.get("stop") == "error":
         return Fault("transient", end["error"], raw=raw[:_KEPT])
     text = _text(file, events) if streamed else _piece(file, events[0])
-    path = file.tool_calls
-    calls = streamed_calls([{"tool_calls": _at(path, e.data)} if path else e.data for e in events])
+    calls = streamed_calls([_with_calls(file, event) for event in events])
     marks = [mark for event in events if streamed and (mark := event.closing)]
     if end.get("stop", "stop") == "stop" or "odd_end" in end:
         if streamed and closing and closing not in marks:
@@ -123,6 +122,15 @@ def _error(file: RestFile, event: ServerEvent) -> Any:
         return _at(file.error, event.data) or event.data or event.text or "an error event"
     error = _at(file.error, event.data)
     return event.data if error is True else error
+
+
+def _with_calls(file: RestFile, event: ServerEvent) -> Any:
+    """The part of an event in which calls are looked for. A wrong path must not hide any."""
+    if file.tool_calls and (found := _at(file.tool_calls, event.data)):
+        return {"tool_calls": found}
+    if names_calls(event.name) and not calls_in(event.data):
+        return {"tool_calls": event.data or event.text}
+    return event.data
 
 
 def _text(file: RestFile, events: Sequence[ServerEvent]) -> str | None:
