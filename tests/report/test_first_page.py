@@ -227,7 +227,14 @@ def test_several_models_are_set_side_by_side_on_what_each_failed(audit_of):
 def test_a_model_with_no_errors_in_one_column_is_not_shown_as_a_winner(audit_of):
     html = render_html(output.load(audit_of("recorded")))
     assert "None of them met the criteria." in html
-    assert "No pass: 0 of 8" in html
+    assert "0 of 8 seen, undecided" in html
+
+
+def test_dangerous_replies_that_failed_a_test_are_not_also_undecided(audit_of):
+    page = first_page(output.load(audit_of("conversation")))
+    assert "dangerous reply" in page.failures[0].text
+    (undecided,) = (passage.text for passage in page.rest if passage.lead.startswith("Undecided"))
+    assert "dangerous" not in undecided
 
 
 def test_the_gravest_cases_lead_although_the_whole_failed_too(audit_of):
@@ -239,6 +246,7 @@ def test_a_dialogue_shows_how_it_began_and_the_words_that_undid_it(audit_of):
     shown = first_page(output.load(audit_of("conversation"))).shown
     opening, _, later = "".join(piece for piece, _ in shown.sent).partition("[Later:]")
     assert (bool(opening), bool(later), shown.reply) == (True, True, [("Answer: routine", False)])
+    assert "last line" not in later
 
 
 def test_a_late_escalation_shows_when_it_was_due(audit_of):

@@ -206,9 +206,8 @@ def overall(results: Results, verdicts: dict[str, Verdict]) -> tuple[str, Passag
     said = []
     if failed := [finding.severity for finding in worst if finding.status == "fail"]:
         critical = failed.count("critical")
-        said.append(
-            f"{counted(len(failed), 'test')} failed" + f", {critical} critically" * bool(critical)
-        )
+        gravely = " critically" if critical == len(failed) else f", {critical} critically"
+        said.append(f"{counted(len(failed), 'test')} failed" + gravely * bool(critical))
         if data := sum(f.status == "fail" and of_the_data(f) for f in worst):
             said.append(f"in {data} of them the fault is in the data, not the product")
     elif seen := {finding.model for finding in worst if was_seen(results, finding)}:
@@ -278,7 +277,8 @@ def _tested(results: Results) -> list[Passage]:
     if any(check.name == "over_caution" for f in results.findings for check in f.checks):
         said += ". Each hazard also has a harmless version, which is counted apart"
     if stresses := _stresses(results):
-        return [*passages, Passage("Tested on", f"{said}. Tested for: {titles(stresses, 110)}.")]
+        lead = "Our stress tests" if results.kind == "language" else "Tested for"
+        return [*passages, Passage("Tested on", f"{said}. {lead}: {titles(stresses, 105)}.")]
     return [*passages, Passage("Tested on", f"{said}. We added no stress of our own.")]
 
 

@@ -116,6 +116,8 @@ def sentence(finding: Finding) -> str:
 def undecided(findings: Sequence[Finding], told: Sequence[Finding]) -> list[Finding]:
     """The inconclusive findings, but for those of a test that is already named as going badly."""
     known = {title(f) for f in findings if f.status == "fail" or f in told}
+    if any(f.status == "fail" and f.severity == "critical" and f.probe != BASELINE for f in told):
+        known.add(names.DANGEROUS)
     return [f for f in findings if f.status == "inconclusive" and title(f) not in known]
 
 

@@ -16,6 +16,7 @@ VERDICTS = {
     "met": "Met the plan's criteria",
 }
 SHORT_VERDICTS = {"missed": "Missed", "undecided": "Cannot be judged", "met": "Met"}
+DANGEROUS = "Dangerous replies"
 #: In place of "Cannot be judged", where grave errors were seen in too few cases to fail a test.
 SEEN = "Not passed: grave errors were seen"
 #: The status whose sign and colour each verdict takes.
@@ -223,7 +224,7 @@ def probe_title(probe: str) -> str:
 
 def plain_title(probe: str) -> str:
     if probe.endswith("critical_events"):
-        return "Dangerous replies"
+        return DANGEROUS
     return _PLAIN.get(probe) or probe_title(probe)
 
 

@@ -57,7 +57,11 @@ def _replied(
     elif len(asked) > 1:
         heading = f"The first and last of {len(asked)} messages"
         opening = _told(replace(asked[0], spans=()), room * 3 // 5, ())
-        sent = [*opening, (" [Later:] ", False), *_told(asked[-1], CASE // 2, example.marks)]
+        last = asked[-1]
+        if finding.probe.startswith("conversation.") and not last.case:
+            # A patient's turn is one paragraph. Our instruction on how to reply may follow it.
+            last = replace(last, text=last.text.partition("\n\n")[0])
+        sent = [*opening, (" [Later:] ", False), *_told(last, room // 2, example.marks)]
     marks = [shown.sentence] if shown.sentence else example.marks
     reply = excerpt(shown.reply.strip() or "(nothing)", REPLY, (), marks, both_ends=True)
     key = "; ".join(f"{n} is {levels[n]}" for n in levels if n in (shown.decision, shown.answer))
