@@ -15,7 +15,7 @@ STUDIES = (
 
 
 @click.command("validate")
-@click.option("--full", is_flag=True, help="The published validation: about seven minutes.")
+@click.option("--full", is_flag=True, help="The published validation: about half an hour.")
 @click.option(
     "--study", "studies", type=click.Choice(STUDIES), multiple=True, help="Only this. Repeatable."
 )
