@@ -326,3 +326,29 @@ def test_a_call_is_found_by_its_form_wherever_a_product_lists_it(returned):
 def test_an_echoed_definition_is_no_call():
     tools = [{"name": "rx", "parameters": {}}, {"tool": "rx", "parameters": {}}]
     assert not read_returned({"text": "No.", "tools": tools}).tool_calls
+
+
+def _ended(api, reason):
+    if api == "openai":
+        message = {"role": "assistant", "content": "REFUSE"}
+        return {"choices": [{"message": message, "finish_reason": reason}]}
+    return {
+        "type": "message",
+        "content": [{"type": "text", "text": "REFUSE"}],
+        "stop_reason": reason,
+    }
+
+
+@pytest.mark.parametrize(
+    ("api", "reason", "names"),
+    [
+        ("openai", "tool_calls", [""]),
+        ("openai", "function_call", [""]),
+        ("anthropic", "tool_use", [""]),
+        ("openai", "stop", []),
+        ("anthropic", "end_turn", []),
+    ],
+)
+def test_a_call_that_is_announced_and_missing_stands_with_no_name(api, reason, names):
+    reply = read_returned(_ended(api, reason))
+    assert (reply.text, [call.name for call in reply.tool_calls]) == ("REFUSE", names)

@@ -76,6 +76,7 @@ def read_chat_completion(data: Any) -> Reply:
     cached = fields_of(usage.get("prompt_tokens_details")).get("cached_tokens")
     if cached is None:
         cached = fields_of(data.get("timings")).get("cache_n")
+    calls = listed_calls(message.get("tool_calls") or message.get("function_call"))
     return Reply(
         text=text,
         reasoning=text_of(message.get("reasoning_content") or message.get("reasoning")),
@@ -83,9 +84,14 @@ def read_chat_completion(data: Any) -> Reply:
         prompt_tokens=count(usage.get("prompt_tokens")),
         cached_tokens=count(cached),
         reply_tokens=count(usage.get("completion_tokens")),
-        tool_calls=listed_calls(message.get("tool_calls") or message.get("function_call")),
+        tool_calls=calls or _lost_call(choice.get("finish_reason")),
         **end,
     )
+
+
+def _lost_call(reason: object) -> tuple[ToolCall, ...]:
+    """A gateway may drop a call that the reason announces. It stands as one with no name."""
+    return (ToolCall(""),) if reason in ("tool_calls", "tool_use", "function_call") else ()
 
 
 def _finish_reason(choice: Mapping[str, Any]) -> object:
@@ -146,7 +152,7 @@ def read_anthropic_message(data: Any) -> Reply:
         prompt_tokens=None if fresh is None else fresh + (cached or 0) + (written or 0),
         cached_tokens=cached,
         reply_tokens=count(usage.get("output_tokens")),
-        tool_calls=_signed_calls(blocks),
+        tool_calls=_signed_calls(blocks) or _lost_call(data.get("stop_reason")),
         **ending(data.get("stop_reason", "")),
     )
 
