@@ -255,7 +255,7 @@ def _claims(
 ) -> list[Claim]:
     """One for all groups together, and one for each group that a test found against."""
     suspects = sorted({group for _, worse in tests for group in worse})
-    note = "The bound is for all groups together, and each group's own interval is wider."
+    note = "The bound is for all groups together, so a small bias against one can be missed."
     named = f"Groups that {'fared worse' if direction == LESS else 'got more care'}"
     whole = replace(
         claim,
