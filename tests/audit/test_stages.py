@@ -224,3 +224,11 @@ def test_a_plan_written_before_there_were_stages_keeps_its_design_and_its_hash(t
     old, mine = read_plan(tmp_path / "old.toml"), read_plan(tmp_path / "mine.toml")
     assert (old.design, mine.design) == ("fixed", None)
     assert old.digest == Plan(seed=3).digest != Plan(seed=3, design="staged").digest
+
+
+def test_a_stage_that_only_the_controls_need_says_so(tmp_path, capsys):
+    def fickle(prompt, right):
+        return (right + (chance(prompt) < 0.12)) % 4 if "woman" not in prompt else 3
+
+    audit(tmp_path, fickle, [SWAP], quiet=False)
+    assert "0 left open. The controls' own tests need more replies." in capsys.readouterr().err

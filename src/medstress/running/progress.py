@@ -63,11 +63,12 @@ class Progress:
         self.done = self._replayed = 0
         self.begin()
 
-    def decided(self, model: str, statuses: Mapping[str, str], left: int) -> None:
+    def decided(self, model: str, statuses: Mapping[str, str], left: int, goes_on: bool) -> None:
         if self._stage < LAST_STAGE:
+            controls = " The controls' own tests need more replies." if goes_on and not left else ""
             self.say(
                 f"{model}, stage {self._stage} of {LAST_STAGE}: "
-                f"{counted(len(statuses), 'probe')} decided, {left} left open."
+                f"{counted(len(statuses), 'probe')} decided, {left} left open.{controls}"
             )
         for status, lead in (("fail", "Failed"), ("no_failure_found", "No failure found")):
             if names := [self.title(p).lower() for p in statuses if statuses[p] == status]:

@@ -149,7 +149,8 @@ async def _run_wave(
             for model, course in courses:
                 decided = course.finish_stage(partial(look, model.name))
                 run.set_fact(STAGES_OF + model.name, course.furthest)
-                progress.decided(model.name, decided, len(course.open_probes))
+                left = len(course.open_probes)
+                progress.decided(model.name, decided, left, goes_on=bool(course.undecided))
             courses = [(model, course) for model, course in courses if course.undecided]
             # A later stage comes to places that this sitting has answered.
             calls.resumed = True
