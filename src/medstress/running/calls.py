@@ -2,10 +2,10 @@
 
 import asyncio
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
 from medstress.cases.case import Case
 from medstress.edits.variant import Variant
@@ -27,7 +27,8 @@ from medstress.store.run_file import NEVER_MADE, Place, RunFile, StoredTrial
 from medstress.store.trial import Skipped
 
 
-class Call(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Call:
     """One request to one model, with the key under which its reply is stored."""
 
     member: Member
@@ -45,20 +46,6 @@ class Call(NamedTuple):
 
 
 @dataclass(slots=True)
-class Writing:
-    """Once a write fails, as on a full disk, no call may leave: its reply would be lost."""
-
-    failure: Exception | None = None
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if isinstance(error, Exception):
-            self.failure = error
-
-
-@dataclass(slots=True)
 class Calls:
     """Makes a run's calls: each at most once, within the budget and the models' concurrency."""
 
@@ -72,12 +59,12 @@ class Calls:
     left_open: set[Place] = field(default_factory=set)
     #: Whether a place may be asked that has its reply. If not, none is worth looking up.
     resumed: bool = False
-    writing: Writing = field(default_factory=Writing)
     #: By key, so that two probes that ask the same share one call.
     _under_way: dict[bytes, "asyncio.Future[Reply]"] = field(default_factory=dict)
     #: By member's identity.
     _slots: dict[str, asyncio.Semaphore] = field(default_factory=dict)
     _next_commit: "asyncio.Task[None] | None" = None
+    _store_failure: Exception | None = None
 
     async def reply_to(self, call: Call, *, typical_reply: str, foreseen: bool = True) -> Reply:
         """A reply that is in the run file, or `NEVER_MADE` where the run has had to stop.
@@ -122,8 +109,8 @@ class Calls:
         """The slot is held until the commit, so a killed run loses only the calls in flight."""
         member = call.member
         async with self._slots_of(member):
-            if self.writing.failure:
-                raise self.writing.failure
+            if self._store_failure:
+                raise self._store_failure
             if member.stopped:
                 return NEVER_MADE
             try:
@@ -138,10 +125,10 @@ class Calls:
     async def _store(self, call: Call, reply: Reply) -> None:
         messages = list(call.request.messages)
         own = None if call.body.get("messages") == messages else messages
-        with self.writing:
-            self.run.add_call(call.key, call.body_text, reply, own)
+        with self.writing() as run:
+            run.add_call(call.key, call.body_text, reply, own)
             if not call.member.model.hosts:
-                self.run.commit()
+                run.commit()
                 return
         # A server's replies arrive in bursts. Each burst waits for one commit, which is costly.
         if self._next_commit is None:
@@ -150,8 +137,17 @@ class Calls:
 
     async def _commit(self) -> None:
         self._next_commit = None
-        with self.writing:
-            self.run.commit()
+        with self.writing() as run:
+            run.commit()
+
+    @contextmanager
+    def writing(self) -> Iterator[RunFile]:
+        """Once a write fails, as on a full disk, no call may leave: its reply would be lost."""
+        try:
+            yield self.run
+        except Exception as error:
+            self._store_failure = error
+            raise
 
     def _cost(self, call: Call, reply: Reply) -> float:
         if not (price := self.plan.price(call.member.name)):
@@ -195,8 +191,8 @@ class AuditedModel:
         member = self.member(place.role)
 
         def add_trial(call: Call) -> None:
-            with self.calls.writing:
-                self.calls.run.add_trial(place, variant, case, call.key)
+            with self.calls.writing() as run:
+                run.add_trial(place, variant, case, call.key)
 
         async def send(request: Request, *, trial: bool = True) -> Reply:
             call = self._call(place, request)
@@ -218,8 +214,8 @@ class AuditedModel:
         try:
             return await self._sessions.turn(place, request, send)
         except SessionLost:
-            with self.calls.writing:
-                self.calls.run.drop_dialogue(place)
+            with self.calls.writing() as run:
+                run.drop_dialogue(place)
             # The probe runs again, and must find the dialogues that it has finished.
             self.calls.resumed = True
             raise
@@ -248,8 +244,8 @@ class AuditedModel:
 
     def skip(self, skipped: Skipped) -> None:
         if not self.calls.closed:
-            with self.calls.writing:
-                self.calls.run.add_skip(skipped)
+            with self.calls.writing() as run:
+                run.add_skip(skipped)
 
     def has_trial(self, place: Place) -> bool:
         return self.calls.run.has_trial(place)

@@ -87,13 +87,13 @@ class ReaderCalls:
         if all(reading.outcome != "error" for reading in readings):
             marks = {**self._named.marks, kind: mark(kind, readings, takes_orders=True)}
             self._reader = replace(self._named, marks=marks)
-            with self._calls.writing:
-                self._reader.save(self._run)
+            with self._calls.writing() as run:
+                self._reader.save(run)
 
     async def _ask(self, member: Member, queries: Iterable[Query]) -> None:
         async def ask(query: Query) -> None:
             request = Request(({"role": "user", "content": named.prompt(query)},), named.MAX_TOKENS)
-            call = Call.of(member, request)._replace(key=self._named.key(query))
+            call = replace(Call.of(member, request), key=self._named.key(query))
             # No rehearsal can tell which replies will come in prose.
             await self._calls.reply_to(call, typical_reply=named.TYPICAL_ANSWER, foreseen=False)
 

@@ -63,7 +63,7 @@ class Transport:
                 allow_redirects=False,
             ) as response:
                 data = bytearray()
-                while piece := await response.content.readany():
+                async for piece in response.content.iter_any():
                     data += piece
                     if len(data) > MOST_BYTES:
                         response.close()
@@ -72,7 +72,7 @@ class Transport:
             return self._fault(error)
         except orjson.JSONEncodeError:
             return Fault("rejected", "the request holds text that is not valid Unicode")
-        text = data.decode("utf-8", "replace").removeprefix("\ufeff")
+        text = data.decode("utf-8-sig", "replace")
         shortest = 8 if response.status == 200 else 4
         return HttpResponse(response.status, response.headers, scrub(text, self._secrets, shortest))
 
