@@ -104,6 +104,11 @@ def plainly(condition: str, checks: Sequence[Check]) -> str:
     return f"{capital(check.label)}{condition and f' when {condition}'}: {seen}."
 
 
+def in_shares(tally: Tally, control: Tally | None) -> bool:
+    """Whether the counts would mislead side by side, having different denominators."""
+    return bool(tally.cases or (control and control.of != tally.of))
+
+
 def _counted_clause(check: Check, tally: Tally) -> str:
     """One count, of cases. Whatever has another denominator is given as a share."""
     count = "{:,} of {:,}".format(*tally.cases or (tally.count, tally.of))
@@ -114,7 +119,7 @@ def _counted_clause(check: Check, tally: Tally) -> str:
         clause = f"in {count} cases, {says}" if of_replies else f"{count} {says or 'cases'}"
         clause += " at least once"
     against = _CONTROLS.get(check.control_label or "", f"for {check.control_label}")
-    shares = bool(tally.cases or (control and control.of != tally.of))
+    shares = in_shares(tally, control)
 
     def figure(count: int | None, of: int) -> str:
         return whole_percent((count or 0) / (of or 1)) if shares else f"{count:,}"

@@ -380,15 +380,12 @@ def _picture(
     grids = {table.probe: table for table in own if isinstance(table, Table) and fits_a_grid(table)}
     stressed = bool(leading) and leading[0].probe != BASELINE
     probes = sorted(grids, key=lambda probe: (probe == BASELINE) == stressed)
-    charts = {chart.title: chart for chart in own if isinstance(chart, Chart)}
+    drawn = [chart for chart in own if isinstance(chart, Chart)]
+    groups = {(c.probe, c.slice): c for c in drawn if c.title == GROUP_CALIBRATION}
     failed = [(f.probe, f.slice) for f in leading if (f.model, f.status) == (model, "fail")]
-    groups = {
-        (c.probe, c.slice): c for c in own if isinstance(c, Chart) and c.title == GROUP_CALIBRATION
-    }
-    charts.pop(GROUP_CALIBRATION, None)
     # Where it fails for everyone, no one group is the story.
-    if group := next((key for key in failed if key in groups or key[0] == BASELINE), None):
-        charts |= {GROUP_CALIBRATION: groups[group]} if group in groups else {}
+    group = next((groups.get(key) for key in failed if key in groups or key[0] == BASELINE), None)
+    charts = {chart.title: chart for chart in drawn} | {GROUP_CALIBRATION: group}
     pictures = [*map(grids.get, probes), *map(charts.get, names.LEADING_CHARTS)]
     return next(filter(None, pictures), None)
 
